@@ -1,0 +1,1 @@
+"""Users' files to samples, and results to files."""
