@@ -1,0 +1,1 @@
+"""Transform, neighbors, MEM and calibration: arrays in, arrays out."""
