@@ -1,0 +1,1 @@
+"""The catalog's stored format. The only code that speaks SQL."""
