@@ -1,0 +1,1 @@
+"""Similarity search and what is built on it."""
