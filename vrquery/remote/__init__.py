@@ -1,0 +1,1 @@
+"""The gRPC client and the message conversions."""
