@@ -1,13 +1,12 @@
-"""Compiled kernels and the threads that run them."""
+"""Threads, progress and cancellation for long jobs."""
 
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
+from typing import TypeAlias, TypeVar
 
-P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -18,25 +17,6 @@ THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 
 
 
 abandon_check: ContextVar[Callable[[], None] | None] = ContextVar("abandon_check", default=None)
-
-
-def kernel(**options: Any) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """Compiles with Numba and caches on disk.
-
-    Kernels release the GIL and run on our own pool: two callers inside one `parallel=True`
-    kernel would abort the process on Numba's fallback threading layer.
-    """
-    import numba
-
-    def decorate(function: Callable[P, R]) -> Callable[P, R]:
-        compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-        try:
-            compiled.enable_caching()
-        except RuntimeError:  # no folder is writable, so each process compiles for itself
-            pass
-        return cast(Callable[P, R], compiled)
-
-    return decorate
 
 
 @cache

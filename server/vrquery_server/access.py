@@ -8,6 +8,7 @@ from vrquery.errors import ServerError
 from vrquery.remote.status import is_loopback
 
 SHORTEST_TOKEN = 16
+DRAIN_SECONDS = 30
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,13 @@ from grpc_reflection.v1alpha import reflection
 from vrquery.catalog import Catalog
 from vrquery.errors import ServerError
 from vrquery.remote.v1 import service_pb2, service_pb2_grpc
-from vrquery_server.access import Access
+from vrquery_server.access import DRAIN_SECONDS, Access
 from vrquery_server.calls import CallGuard
 from vrquery_server.service import Service
 
 if TYPE_CHECKING:
     from vrquery_server.web_server import WebServer
 
-DRAIN_SECONDS = 30
 SERVICE_NAME = service_pb2.DESCRIPTOR.services_by_name["VrqueryService"].full_name
 
 

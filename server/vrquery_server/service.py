@@ -86,7 +86,7 @@ class Service(VrqueryServiceServicer):
             yield from (pb.AnnotateResponse(cells=message) for message in pack(batch))
 
     def Describe(self, request: pb.DescribeRequest, context: object) -> results_pb2.Description:
-        options = _if_set(request, "by", "query", "reference") | {
+        options: dict[str, Any] = _if_set(request, "by", "query", "reference") | {
             "scale": request.scale or "absolute"
         }
         result = self._catalog.describe(

@@ -10,6 +10,7 @@ from vrquery.cli import files
 from vrquery.cli import options as o
 from vrquery.cli.output import note, print_json, print_table, progress_bar, say
 from vrquery.errors import InputError
+from vrquery.names import counted
 
 if TYPE_CHECKING:
     from vrquery.indexing.inspection import Inspection
@@ -109,7 +110,7 @@ def add(
         )
     else:
         say(
-            f"Added {added.name}: {added.cells:,} cells in {len(added.samples)} samples, "
+            f"Added {added.name}: {added.cells:,} cells in {counted(len(added.samples), 'sample')}, "
             f"{len(added.markers)} markers, {added.platform} data."
         )
 
@@ -167,7 +168,7 @@ def _print_inspection(found: "Inspection") -> None:
         True: "already transformed",
         False: "raw, to become asinh(x / cofactor)",
     }
-    say(f"{found.cells:,} cells in {found.files} files")
+    say(f"{found.cells:,} cells in {counted(found.files, 'file')}")
     say(f"Platform:     {found.platform or 'unknown'} (species {found.species})")
     say(f"Values:       {values[found.transformed]}")
     say(f"Compensation: {'; '.join(found.compensation) or 'unknown'}")

@@ -164,7 +164,8 @@ def optimize(
     )
     say(result.label)
     return say(
-        f"On {held}: F1 {result.f1:.3f}, precision {result.precision:.3f}, recall {result.recall:.3f}"
+        f"On {held}: F1 {result.f1:.3f}, "
+        f"precision {result.precision:.3f}, recall {result.recall:.3f}"
     )
 
 

@@ -1,7 +1,7 @@
 """Commands that show what a catalog holds."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -9,6 +9,7 @@ from typer import Argument, Option
 from vrquery.cli import files
 from vrquery.cli import options as o
 from vrquery.cli.output import display_names, print_frame, print_json, print_table, say
+from vrquery.names import counted
 
 if TYPE_CHECKING:
     from vrquery.datasets import Dataset
@@ -21,7 +22,7 @@ def list_datasets(
     catalog: o.CatalogPath = None, server: o.ServerAddress = None, as_json: o.AsJson = False
 ) -> None:
     """List the datasets."""
-    rows = [
+    rows: list[dict[str, Any]] = [
         one.model_dump(include={"name", "platform", "species", "revision"})
         | {"samples": len(one.samples), "cells": one.cells, "markers": one.marker_names}
         for one in o.open_searcher(catalog, server).datasets()
@@ -101,7 +102,8 @@ def sql(
 
 def _print_dataset(info: "Dataset") -> None:
     say(
-        f"{info.name}, revision {info.revision}: {info.cells:,} cells in {len(info.samples)} samples"
+        f"{info.name}, revision {info.revision}: "
+        f"{info.cells:,} cells in {counted(len(info.samples), 'sample')}"
     )
     space = ", ".join(info.neighbors_on) or "all markers"
     facts = {

@@ -187,4 +187,4 @@ def _taken(values: Array, rows: Array) -> Array:
     """Row -1 stands for a cell that the table does not have."""
     if (rows >= 0).all():
         return np.asarray(values[rows])
-    return np.where(rows >= 0, values[rows], None if values.dtype == object else np.nan)
+    return np.where(rows >= 0, values[rows], np.array(None if values.dtype == object else np.nan))

@@ -12,7 +12,7 @@ from vrquery.errors import InputError, listing
 from vrquery.indexing.roles import Role, find_role
 from vrquery.io.cell_table import CellTable
 from vrquery.markers.non_markers import VIABILITY
-from vrquery.mem.calibration import fit_levels
+from vrquery.mem.calibration import CLEAR_GAP, fit_levels
 from vrquery.mem.transform import arcsinh
 
 _COMPARISON = re.compile(r"(.+?)\s*(<=|>=|!=|==?|<|>)\s*([^<>=]+)")
@@ -43,7 +43,7 @@ def passes(table: CellTable, roles: Sequence[Role], conditions: Sequence[Conditi
 
 
 def plan_pregate(
-    texts: Sequence[str], glimpses: Glimpses, cofactor_for: Callable[[Floats], float]
+    texts: Sequence[str], glimpses: Glimpses, platform: str, cofactor_for: Callable[[Floats], float]
 ) -> list[Condition]:
     """Turns words such as `live` into cutoffs, each found among the cells left by those before."""
     conditions: list[Condition] = []
@@ -67,7 +67,7 @@ def plan_pregate(
         else:
             column, keep_high = _stain(text, glimpses[0][1])
             values = pooled(column)
-            cutoff = _cutoff(values, cofactor_for(values))
+            cutoff = _cutoff(values, platform, cofactor_for(values))
             conditions.append(Condition(column, ">=" if keep_high else "<", f"{cutoff:.4g}", text))
     return conditions
 
@@ -87,12 +87,12 @@ def _stain(text: str, roles: Sequence[Role]) -> tuple[str, bool]:
     )
 
 
-def _cutoff(values: Floats, cofactor: float) -> float:
+def _cutoff(values: Floats, platform: str, cofactor: float) -> float:
     """The calibrated boundary. A single population is left whole, on the side where it sits."""
     ranked = np.sort(arcsinh(values, cofactor))
-    levels = fit_levels(ranked)
+    levels = fit_levels(ranked, platform)
     cutoff = levels.boundary
-    if levels.kind == "negative" or levels.confidence < 0.2:
+    if levels.kind != "mixed" or levels.confidence <= CLEAR_GAP:
         low, high = _bulk(ranked)
         cutoff = min(low, levels.negative / 2) if levels.negative > 2.5 else max(high, cutoff)
     return float(np.sinh(cutoff) * cofactor) if cofactor else cutoff

@@ -116,7 +116,7 @@ class Survey:
                 raise InputError(
                     f"{source} has no markers. Its channels are "
                     f"{listing(channel.title for channel in one.table.channels)}. To name them, "
-                    "edit the table from `vrquery inspect --write-panel FILE` and pass --panel FILE."
+                    "edit the table from `vrquery inspect --write-panel` and pass it as --panel."
                 )
 
     @cached_property
@@ -167,7 +167,9 @@ class Survey:
 
     @cached_property
     def pregate(self) -> list[Condition]:
-        return plan_pregate(self.options.keep, self._linear, lambda one: self._cofactors([one])[0])
+        return plan_pregate(
+            self.options.keep, self._linear, self.platform, lambda one: self._cofactors([one])[0]
+        )
 
     @cached_property
     def _by_marker(self) -> list[tuple[Role, Floats]]:

@@ -81,7 +81,7 @@ def _tree(text: str) -> Tree[Token]:
             parser.feed_token(token)
         return cast(Tree[Token], parser.feed_eof())
     except UnexpectedToken as error:
-        scanner.unexpected(error.expected, _span(token)[0] if token else len(text))
+        raise scanner.unexpected(error.expected, _span(token)[0] if token else len(text)) from None
 
 
 def _span(first: Token, last: Token | None = None) -> Span:

@@ -76,16 +76,17 @@ class Scanner:
                 )
                 source = self.text if kind in ("QUOTED", "TYPE_NAME", "WORD") else self._plain
                 return Token(kind, source[start : self._at], start, end_pos=self._at)
-        self.unexpected(accepted, start)
+        raise self.unexpected(accepted, start)
 
-    def unexpected(self, accepted: Collection[str], start: int) -> NoReturn:
+    def unexpected(self, accepted: Collection[str], start: int) -> QueryError:
         wanted = [text for kind, text in _EXPECTED.items() if kind in accepted]
         if "MARKER" in accepted:
             wanted = wanted[:2]
         found = "".join(self.text[start:].split()[:1])
         choices = " or ".join(filter(None, [", ".join(wanted[:-1]), *wanted[-1:]]))
         ending = f"found '{found}'" if found else "the text ends"
-        self._fail(f"Expected {choices}, but {ending}.", start, start + len(found))
+        span = start, start + len(found)
+        return QueryError(f"Expected {choices}, but {ending}.", self.text, span)
 
     def _fail(self, message: str, start: int, end: int, *suggestions: str) -> NoReturn:
         raise QueryError(message, self.text, (start, end), suggestions)
@@ -142,7 +143,7 @@ class Scanner:
         for at in range(start + 1, end):
             if (level := _patterns()["LEVEL"].match(self._plain, at)) and level.end() >= end:
                 return at
-        self._no_value(start, start + len(name))
+        return self._no_value(start, start + len(name))
 
     def _two_readings(self, start: int, end: int, *readings: str) -> NoReturn:
         self._fail(

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from vrquery.markers.decorations import DECORATIONS, DYE, REPORTER
+from vrquery.markers.decorations import DECORATIONS, DYE
 from vrquery.markers.non_markers import DUMP, EVERYDAY, OTHERS, OVERRULING, VIABILITY
 from vrquery.markers.vocabulary import Marker, identify, lookup, spellings
 
@@ -70,8 +70,6 @@ def read_channel(name: str, label: str = "") -> ChannelReading:
 
 def _read_text(text: str) -> ChannelReading:
     whole = text = unicodedata.normalize("NFKC", re.sub("[®™]", "", text))
-    if re.fullmatch(REPORTER, text, re.IGNORECASE):
-        return ChannelReading((identify(text),))
     tags = set()
     for decoration in DECORATIONS:
         if lookup(text.strip()):
@@ -108,8 +106,8 @@ def _read_bare(text: str, whole: str, tags: set[str]) -> ChannelReading:
         return ChannelReading(tuple(markers), pooled=True)
     if markers and (reading := _with_leftovers(markers[0], rest, text)):
         return reading
-    if reason := reason or (not re.search(r"[^\W\d_]\w|\d[^\W\d_]", text) and UNNAMED):
-        return ChannelReading(reason=reason)
+    if reason or not re.search(r"[^\W\d_]\w|\d[^\W\d_]", text):
+        return ChannelReading(reason=reason or UNNAMED)
     return ChannelReading((identify(text),))
 
 

@@ -54,12 +54,12 @@ _DYE_FAMILY = (
     rf"|(?:Super|Star){_GAP}Bright(?:{_GAP}[A-Z]+)?|Brilliant{_GAP}[A-Z]+|Horizon{_GAP}V"
     rf"|(?:Spark|Nova{_GAP}Fluor|cFluor|Real|Kiravia){_GAP}[A-Z]*|redFluor|violetFluor)"
 )
-REPORTER = r"E?[GYCB]FP|m?RFP|tdTomato|mCherry|DsRed|ZsGreen"
+_REPORTER = r"E?[GYCB]FP|m?RFP|tdTomato|mCherry|DsRed|ZsGreen"
 DYE = (
     rf"{_DYE_FAMILY}{_GAP}{_WAVELENGTH}|FITC|TRITC|R?PE|APC|Per[A-Z]?CP|ECD|RD1|Dazzle|AmCyan"
     rf"|Cy(?:anine)?{_GAP}[2357](?:[-_.]?5)?|PC[57](?:\.5)?|Pac(?:ific)?{_GAP}(?:Blue?|Orange|Green)"
     rf"|T(?:e?x|exas){_GAP}Re?d|(?<=PE.)TR|(?<=APC.)H7|(?<=APC)H7|Vio{_GAP}(?:Blue|Green|Bright)"
-    rf"|Krome{_GAP}Orange|KrO|PacB|PacO|Q{_GAP}dot|Cascade{_GAP}Blue|biotin|streptavidin|{REPORTER}"
+    rf"|Krome{_GAP}Orange|KrO|PacB|PacO|Q{_GAP}dot|Cascade{_GAP}Blue|biotin|streptavidin|{_REPORTER}"
 )
 _FILTER = rf"(?:{_WAVELENGTH}[-_ ])?{_WAVELENGTH}[/_.]\d\d(?:@{_WAVELENGTH}(?:/[A-Z])?)?"
 _COLOR = r"(?:Blue|Violet|Red|Green|Yellow|Orange|UV)"

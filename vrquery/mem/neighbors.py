@@ -3,7 +3,8 @@
 import numpy as np
 
 from vrquery.arrays import Floats, Integers
-from vrquery.compute import THREADS, in_parallel, kernel, slices
+from vrquery.compiled import kernel
+from vrquery.compute import THREADS, in_parallel, slices
 from vrquery.mem.ordering import similar_together
 from vrquery.mem.scores import NEIGHBORHOOD_SIZE
 
@@ -50,7 +51,7 @@ def tree_neighbors(points: Floats, size: int) -> Integers:
 def approximate_neighbors(points: Floats, size: int) -> Integers:
     from pynndescent import NNDescent  # takes seconds to import
 
-    points = np.require(points, np.float32, "CW")
+    points = np.require(points, np.float32, ["C", "W"])
     found = NNDescent(points, n_neighbors=size, random_state=0, n_jobs=THREADS).neighbor_graph[0]
     own = np.arange(len(points), dtype=np.int32)[:, None]
     return np.where(found < 0, own, found).astype(np.int32, copy=False)

@@ -9,7 +9,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from vrquery.arrays import Floats, Integers
-from vrquery.compute import in_parallel, kernel, slices
+from vrquery.compiled import kernel
+from vrquery.compute import in_parallel, slices
 from vrquery.mem.scores import NEIGHBORHOOD_SIZE, median_and_iqr
 
 _LANES = 8
@@ -24,7 +25,10 @@ def neighborhood_statistics(values: Floats, neighbors: Integers) -> tuple[Floats
         return medians.astype(np.float32), iqrs.astype(np.float32)
     if markers < _LANES:
         values = np.pad(values, ((0, 0), (0, _LANES - markers)))
-    values, neighbors = np.require(values, np.float32, "CW"), np.require(neighbors, np.int32, "CW")
+    values, neighbors = (
+        np.require(values, np.float32, ["C", "W"]),
+        np.require(neighbors, np.int32, ["C", "W"]),
+    )
     medians, iqrs = np.empty((2, cells, values.shape[1]), np.float32)
     in_parallel(
         lambda rows: _quartiles(values, neighbors[rows], medians[rows], iqrs[rows]),

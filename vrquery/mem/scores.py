@@ -38,7 +38,7 @@ def relative_raw(
     floor: float = IQR_FLOOR,
 ) -> Floats:
     raw = np.abs(signal - signal_ref) + _spread(iqr, iqr_ref, floor)
-    return np.where(signal < signal_ref, -raw, raw)
+    return np.asarray(np.where(signal < signal_ref, -raw, raw))
 
 
 def scaled(raw: Floats, largest: float) -> Floats:

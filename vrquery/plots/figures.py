@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -14,7 +15,7 @@ from vrquery.io.tables_out import FIGURE_SUFFIXES, check_output, replacing
 # Told apart with any color vision.
 BLUE, ORANGE, GRAY = "#0072B2", "#D55E00", "#B8BEC6"
 
-_STYLE = {
+_STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.spines.top": False,

@@ -30,9 +30,11 @@ def plot_search(
         raise InputError("There is nothing to plot: no dataset could be searched.")
     shown = searched[:_MOST_DATASETS]
     options["datasets"] = [one.name for one in shown]
-    by_name = overviews(searcher.stream_cells(query, coordinates=True, **options), _MOST_POINTS)
     in_tissue = {one.name for one in searcher.datasets(options["datasets"]) if one.position}
-    columns = 2 + any(by_name[one.name].parts for one in shown)
+    tissues = {one.name: one.samples[0].name for one in shown if one.name in in_tissue}
+    cells = searcher.stream_cells(query, coordinates=True, **options)
+    by_name = overviews(cells, _MOST_POINTS, tissues)
+    columns = 2 + any(overview.points() for overview in by_name.values())
     heights = [max(3.2, 1.2 + 0.14 * min(len(one.samples), _MOST_BARS)) for one in shown]
     with new_figure(4.8 * columns, sum(heights) + 0.4) as figure:
         more = f" (the first {len(shown)} of {len(searched)} datasets)" * (searched != shown)
@@ -49,8 +51,7 @@ def plot_search(
             _draw_groups(axes[0], groups) if groups else _draw_abundance(axes[0], dataset)
             _draw_histogram(axes[1], by_name[dataset.name], dataset.threshold)
             if columns > 2:
-                sample = dataset.samples[0].name if dataset.name in in_tissue else None
-                _draw_cells(row, axes[2], by_name[dataset.name], sample)
+                _draw_cells(row, axes[2], by_name[dataset.name], tissues.get(dataset.name))
     return figure
 
 
@@ -132,7 +133,7 @@ def _draw_histogram(axes: Axes, overview: Overview, threshold: float) -> None:
 def _draw_cells(row: SubFigure, axes: Axes, overview: Overview, sample: str | None) -> None:
     """The whole map or, given a sample, its tissue with the matches ringed."""
     axes.set_axis_off()
-    if not (points := overview.points(sample)) or not len(points["x"]):
+    if not (points := overview.points()) or not len(points["x"]):
         return
     size = float(np.clip(30_000 / len(points["x"]), 0.4, 14))
     style = {"linewidths": 0, "rasterized": True, "cmap": "viridis", "vmax": 100}

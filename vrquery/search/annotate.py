@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vrquery.arrays import Floats, Integers, Mask
+from vrquery.arrays import Array, Floats, Integers, Mask
 from vrquery.errors import QueryError, listing
 from vrquery.language.library import Library
 from vrquery.language.query import Label
@@ -40,6 +40,8 @@ class _Entrant:
     prepared: Prepared
     asked: UnitPlan
     own: UnitPlan
+    # Its own name and those of the library's types above it.
+    lineage: tuple[str, ...]
 
     def evaluate(self, cache: ColumnCache, own: bool = False) -> Outcome:
         return evaluate_selection(
@@ -69,6 +71,7 @@ def annotate(
     check_label_count(labels)
     types = [one for one in Library().types() if one.occurs_in(dataset.info.species)]
     chosen = labels or {one.name: one.label for one in types if one.source == "model-written"}
+    parents = {} if labels else {one.name: one.parent for one in types}
     reports: list[LabelCount] = []
     entrants: dict[ScanUnit, list[_Entrant]] = {}
     for name, text in chosen.items():
@@ -78,7 +81,7 @@ def annotate(
         (asked,) = plan_datasets(prepared, [dataset], cache)
         (own,) = plan_datasets(replace(prepared, threshold=None), [dataset], cache)
         fresh = [
-            _Entrant(len(reports), prepared, *pair)
+            _Entrant(len(reports), prepared, *pair, _lineage(name, parents))
             for pair in zip(asked.units, own.units, strict=True)
         ]
         if labels is None:
@@ -112,6 +115,10 @@ def annotate(
     return Annotation(_summary(dataset, reports, batches), tuple(batches))
 
 
+def _lineage(name: str, parents: Mapping[str, str]) -> tuple[str, ...]:
+    return (name, *_lineage(parents[name], parents)) if parents.get(name) else (name,)
+
+
 def _prepare(
     name: str, text: str, snapshot: Snapshot, threshold: float | None, labels: Mapping[str, str]
 ) -> Prepared:
@@ -140,7 +147,11 @@ def _call(
         """Similarities where a label may be given: it matches, and no subtype of it does."""
         for n, entrant in enumerate(entrants):
             similarity, match = entrant.evaluate(cache)
-            if subtypes := [fits[m] for m, other in enumerate(terms) if terms[n] < other]:
+            if subtypes := [
+                fits[m]
+                for m, other in enumerate(entrants)
+                if terms[n] < terms[m] or entrant.lineage[0] in other.lineage[1:]
+            ]:
                 match &= ~np.unpackbits(np.bitwise_or.reduce(subtypes)).view(bool)
             yield n, np.where(match, similarity, -np.inf).astype(np.float32)
 
@@ -194,7 +205,7 @@ def _batches(
     dataset, info = unit.dataset, unit.dataset.info
     for sample in unit.spans:
         order = cache.source_order(dataset, sample)
-        columns = {"cell": cache.rows(dataset, sample)[order].astype(np.int64)}
+        columns: dict[str, Array] = {"cell": cache.rows(dataset, sample)[order].astype(np.int64)}
         for name, values in zip(("label", "similarity", "ambiguous"), calls, strict=True):
             columns[name] = values[unit.cells_of(sample)][order]
         yield CellBatch(info.name, info.revision, info.samples[sample].name, columns, names)

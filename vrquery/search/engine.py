@@ -121,7 +121,7 @@ def _tally(
     outcome = evaluate(prepared, whole, plan, cache)
     found = scan(columns, rule.probes, UNBOUNDED, UNBOUNDED, spans, within=outcome.match)
     cells, counted = (
-        [np.count_nonzero(mask[plan.unit.cells_of(sample)]) for sample in plan.samples]
+        [int(np.count_nonzero(mask[plan.unit.cells_of(sample)])) for sample in plan.samples]
         for mask in (outcome.considered, outcome.counted)
     )
     top = np.flatnonzero(outcome.match if outcome.match.any() else outcome.counted)

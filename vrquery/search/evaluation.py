@@ -101,7 +101,7 @@ def sample_outcomes(
     for plan in whole.units:
         outcome = evaluate(prepared, whole, plan, cache)
         for sample in plan.samples:
-            yield sample, UnitOutcome(*(one[plan.unit.cells_of(sample)] for one in outcome))
+            yield sample, UnitOutcome._make(one[plan.unit.cells_of(sample)] for one in outcome)
 
 
 def cell_batches(
@@ -121,5 +121,5 @@ def cell_batches(
             "match": outcome.match[order],
         }
         for axis, name in axes.items():
-            columns[axis] = dataset.column(name, [sample])[0][order].astype(np.float32)
+            columns[axis] = cache.coordinate(dataset, sample, name)[order]
         yield CellBatch(info.name, info.revision, info.samples[sample].name, columns)

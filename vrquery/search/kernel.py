@@ -1,4 +1,4 @@
-"""The scan: every cell's distance to a label, skipping or accepting whole blocks by their bounds."""
+"""The scan: each cell's distance to a label, with whole blocks settled by their bounds."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,7 +8,8 @@ import numpy as np
 from numba.extending import intrinsic
 
 from vrquery.arrays import Array, Floats, Integers, Mask
-from vrquery.compute import THREADS, in_parallel, kernel
+from vrquery.compiled import kernel
+from vrquery.compute import THREADS, in_parallel
 from vrquery.store.segments import BLOCK
 
 _TOP_CODE = 65535
@@ -165,7 +166,7 @@ def _scan(
                 sure_cost += probes[t, 7] if least > probes[t, 6] else zero
                 possible_cost += probes[t, 5] if least < probes[t, 4] else zero
                 possible_cost += probes[t, 7] if most + _SLACK > probes[t, 6] else zero
-            lowest = max(nearest * (1 - _SLACK) - _SLACK, 0.0)
+            lowest = max(float(nearest) * (1 - _SLACK) - _SLACK, 0.0)
             may_be_best = best > 0 and lowest < closest[best - 1, 0]
             if not (wants_every_cell or may_be_best):
                 if lowest > limit or sure_cost > allowance:

@@ -1,49 +1,52 @@
 """The little that a picture of a search needs: a histogram and a sample of the cells."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from vrquery.arrays import Array, Integers
+from vrquery.arrays import Array
 from vrquery.search.results import CellBatch
 
 BINS = 100
 
 
-@dataclass
 class Overview:
     """One dataset. `histogram` has a bin per similarity point."""
 
-    histogram: Integers = field(default_factory=lambda: np.zeros(BINS, np.int64))
-    parts: list[tuple[str, dict[str, Array]]] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.histogram = np.zeros(BINS, np.int64)
+        self._parts: list[dict[str, Array]] = []
+        self._step = 1
 
-    def points(self, sample: str | None = None) -> dict[str, Array]:
+    def add_points(self, batch: CellBatch, most_points: int) -> None:
+        """Thins evenly as cells arrive, so that memory does not grow with the dataset."""
+        columns = {key: batch.columns[key] for key in ("x", "y", "similarity", "match")}
+        self._parts.append(_thinned(columns, self._step))
+        while sum(len(part["x"]) - 1 for part in self._parts) > most_points:
+            self._parts = [_thinned(part, 2) for part in self._parts]
+            self._step *= 2
+
+    def points(self) -> dict[str, Array]:
         """x, y, similarity and match, the most similar last so that they are drawn on top."""
-        chosen = [columns for name, columns in self.parts if sample in (None, name)]
-        if not chosen:
+        if not self._parts:
             return {}
-        joined = {key: np.concatenate([part[key] for part in chosen]) for key in chosen[0]}
+        joined = {key: np.concatenate([p[key] for p in self._parts]) for key in self._parts[0]}
         placed = np.flatnonzero(np.isfinite(joined["x"] + joined["y"]))
         order = placed[np.argsort(joined["similarity"][placed], kind="stable")]
         return {key: values[order] for key, values in joined.items()}
 
 
-def overviews(batches: Iterable[CellBatch], most_points: int) -> dict[str, Overview]:
-    """Points are thinned evenly as they arrive, so memory does not grow with the catalog."""
+def overviews(
+    batches: Iterable[CellBatch], most_points: int, one_sample: Mapping[str, str]
+) -> dict[str, Overview]:
+    """`one_sample` names, for datasets whose samples are separate tissues, the one to draw."""
     found: dict[str, Overview] = {}
-    steps: dict[str, int] = {}
     for batch in batches:
         overview = found.setdefault(batch.dataset, Overview())
         bins = np.minimum(batch.columns["similarity"].astype(np.intp), BINS - 1)
         overview.histogram += np.bincount(bins, minlength=BINS)
-        if "x" in batch.columns:
-            step = steps.setdefault(batch.dataset, 1)
-            columns = {key: batch.columns[key] for key in ("x", "y", "similarity", "match")}
-            overview.parts.append((batch.sample, _thinned(columns, step)))
-            while sum(len(part["x"]) - 1 for _, part in overview.parts) > most_points:
-                overview.parts = [(name, _thinned(part, 2)) for name, part in overview.parts]
-                steps[batch.dataset] *= 2
+        if "x" in batch.columns and one_sample.get(batch.dataset, batch.sample) == batch.sample:
+            overview.add_points(batch, most_points)
     return found
 
 

@@ -1,5 +1,6 @@
 """Groups of cells, as a metadata column or a search defines them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +24,7 @@ class Populations:
 
     dataset: StoredDataset
     names: list[str]
-    codes: list[Integers]
+    codes: Sequence[Integers]
 
     def position(self, name: str) -> int:
         if name in self.names:

@@ -2,12 +2,12 @@
 
 import threading
 from collections import OrderedDict, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from vrquery.arrays import Array, Integers
+from vrquery.arrays import Array, Floats, Integers
 from vrquery.compute import in_parallel
 from vrquery.search.binding import Panel
 from vrquery.search.kernel import ScoreColumn
@@ -97,17 +97,21 @@ class ColumnCache:
 
     def rows(self, dataset: StoredDataset, sample: int) -> Integers:
         """Each stored cell's row in its source file."""
-        key = dataset, sample, "rows"
-        (rows,) = self._get([key])
-        return np.asarray(self._put(key, dataset.rows(sample)) if rows is None else rows)
+        return self._array((dataset, sample, "rows"), lambda: dataset.rows(sample))
 
     def source_order(self, dataset: StoredDataset, sample: int) -> Integers:
         """The stored places of a sample's cells, in the order of its source file."""
-        key = dataset, sample, "order"
-        (order,) = self._get([key])
-        if order is None:
-            order = self._put(key, np.argsort(self.rows(dataset, sample)).astype(np.uint32))
-        return np.asarray(order)
+        return self._array((dataset, sample, "order"), lambda: self.rows(dataset, sample).argsort())
+
+    def coordinate(self, dataset: StoredDataset, sample: int, column: str) -> Floats:
+        return self._array(
+            (dataset, sample, "column", column),
+            lambda: dataset.column(column, [sample])[0].astype(np.float32),
+        )
+
+    def _array(self, key: tuple[Any, ...], read: Callable[[], Array]) -> Array:
+        (found,) = self._get([key])
+        return np.asarray(self._put(key, read()) if found is None else found)
 
     def _get(self, keys: Sequence[tuple[Any, ...]]) -> list[Any]:
         with self._lock:

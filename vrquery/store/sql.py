@@ -3,9 +3,12 @@
 import glob
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import duckdb
+import numpy as np
 import pyarrow as pa
+from duckdb.func import PythonUDFType
 
 from vrquery.errors import QueryError
 from vrquery.store.scores import STATISTICS_FOR, ScoreKind, derive
@@ -96,15 +99,11 @@ def _create_cell_views(
         files = ", ".join(literal(glob.escape(str(dataset.folder / path))) for path in paths)
         return f"read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
 
-    database.create_function(
-        function,
-        _scorer(dataset),
-        ["VARCHAR", "INTEGER", "INTEGER", "FLOAT", "FLOAT"],  # type: ignore[list-item]
-        "FLOAT",  # type: ignore[arg-type]
-        type="arrow",  # type: ignore[arg-type]
-    )
+    inputs: list[Any] = ["VARCHAR", "INTEGER", "INTEGER", "FLOAT", "FLOAT"]
+    database.create_function(function, _scorer(dataset), inputs, "FLOAT", type=PythonUDFType.ARROW)
+    statistics = scan(segment.statistics for segment in dataset.segments)
     source = (
-        f"(SELECT *, file_index::INTEGER AS n FROM {scan(s.statistics for s in dataset.segments)}) s "
+        f"(SELECT *, file_index::INTEGER AS n FROM {statistics}) s "
         f"POSITIONAL JOIN {scan(s.columns for s in dataset.segments)} m"
     )
     names = ", ".join(literal(sample.name) for sample in info.samples)
@@ -134,7 +133,6 @@ def _create_cell_views(
 
 def _scorer(dataset: StoredDataset) -> Callable[..., pa.Array]:
     """Scores come from the code that searches use, so the formula is not repeated in SQL."""
-    import numpy as np
 
     def score(
         kind: pa.Array, slot: pa.Array, sample: pa.Array, a: pa.Array, b: pa.Array
