@@ -1,11 +1,21 @@
 """What the catalog knows about a dataset."""
 
+import re
 from typing import Literal, TypeAlias
 
+from vrquery.errors import InputError
 from vrquery.model import Frozen
 
 Platform: TypeAlias = Literal["mass", "flow", "imaging", "cite"]
 Species: TypeAlias = Literal["human", "mouse", "unknown"]
+
+
+def check_dataset_name(name: str) -> None:
+    if not re.fullmatch(r"\w[\w .+()-]{0,99}(?<! )", name):
+        raise InputError(
+            "A dataset's name is 1 to 100 letters, digits, spaces and . _ + - ( ), "
+            "and starts with a letter or digit."
+        )
 
 
 class Calibration(Frozen):

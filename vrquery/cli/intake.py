@@ -110,7 +110,8 @@ def add(
         )
     else:
         say(
-            f"Added {added.name}: {added.cells:,} cells in {counted(len(added.samples), 'sample')}, "
+            f"Added {added.name}: {added.cells:,} cells in "
+            f"{counted(len(added.samples), 'sample')}, "
             f"{len(added.markers)} markers, {added.platform} data."
         )
 

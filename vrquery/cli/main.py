@@ -1,6 +1,7 @@
 """The `vrquery` command. Commands import what they need when they run, to start quickly."""
 
 import gc
+import io
 import os
 import sys
 from typing import Annotated
@@ -49,6 +50,8 @@ def shared_options(
 def main() -> None:
     # Imports make many objects and no garbage; collecting during them costs a fifth of a search.
     gc.set_threshold(200_000, 50, 100)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must print in any locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (VrqueryError, OSError) as error:

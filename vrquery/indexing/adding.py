@@ -1,11 +1,10 @@
 """`add` and `inspect`, from the user's arguments to the result."""
 
-import re
 from typing import Any
 
 from vrquery.compute import Progress, no_progress
-from vrquery.datasets import Dataset
-from vrquery.errors import ExistsError, InputError, listing
+from vrquery.datasets import Dataset, check_dataset_name
+from vrquery.errors import ExistsError, listing
 from vrquery.indexing.inspection import Inspection, report
 from vrquery.indexing.options import AddOptions
 from vrquery.indexing.survey import Survey
@@ -13,8 +12,6 @@ from vrquery.io.sources import Data, find_sources
 from vrquery.markers.vocabulary import identify, marker_key
 from vrquery.store.snapshot import Snapshot, SnapshotReader
 from vrquery.store.writer import changing, staging
-
-_NAME = re.compile(r"\w[\w .+()-]{0,99}(?<! )")
 
 
 def inspect(data: Data, **options: Any) -> Inspection:
@@ -50,11 +47,7 @@ def add_dataset(
 
 
 def check_name(name: str, snapshot: Snapshot, replace: bool) -> None:
-    if not _NAME.fullmatch(name):
-        raise InputError(
-            "A dataset's name is 1 to 100 letters, digits, spaces and . _ + - ( ), "
-            "and starts with a letter or digit."
-        )
+    check_dataset_name(name)
     if name.casefold() in snapshot.datasets and not replace:
         raise ExistsError.for_dataset(name)
 

@@ -25,6 +25,7 @@ PARQUET_SUFFIXES = (".parquet", ".pq")
 ANNOTATIONS_KEY = b"vrquery.annotations"
 
 _HEAD_ROWS = 200
+_NUMBER_LIKE = re.compile(r"[-+]?[\d.,][-+\d.,eE ]*")
 _SUMMARY_ROW = re.compile(r"(?:grand |sub)?totals?:?|sum|mean|average", re.IGNORECASE)
 
 
@@ -82,7 +83,7 @@ def _read_workbook(path: Path, decimal: str | None) -> list[Sheet]:
     sheets = []
     with CalamineWorkbook.from_path(path) as workbook:
         for name in workbook.sheet_names:
-            cells = workbook.get_sheet_by_name(name).to_python()
+            cells = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
             rows = [[as_text(cell) for cell in row] for row in cells]
             if any(map(_filled, rows)):
                 at = _header_position(rows[:_HEAD_ROWS])
@@ -105,7 +106,7 @@ def _read_delimited(path: Path, decimal: str | None) -> list[Sheet]:
     if not "".join(head).strip():
         return []
     # Commas come last: in a file parted by anything else they can be decimal marks.
-    separator = next((mark for mark in "\t;|" if _usual_width(_rows(head, mark)) > 1), ",")
+    separator = next((mark for mark in "\t;|" if _is_parted(_rows(head, mark))), ",")
     rows = _rows(head, separator)
     if not any(map(_filled, rows)):
         return []
@@ -138,25 +139,42 @@ def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def _usual_width(rows: Sequence[Sequence[str]]) -> int:
-    """How many cells a data row fills, judged on the later rows, which are past any title."""
-    widths = [width for width in map(_filled, rows) if width]
-    return median_high(widths[len(widths) // 2 :]) if widths else 0
+def _has_number(cells: Iterable[str]) -> bool:
+    return any(_NUMBER_LIKE.fullmatch(cell.strip()) for cell in cells)
+
+
+def _later(rows: Sequence[Sequence[str]]) -> list[Sequence[str]]:
+    """The rows that show what the data looks like, being past any title."""
+    filled = [row for row in rows if _filled(row)]
+    return filled[-max(len(filled) // 2, 3) :]
+
+
+def _is_parted(rows: Sequence[Sequence[str]]) -> bool:
+    later = _later(rows)
+    return 2 * sum(len(row) > 1 for row in later) > len(later)
 
 
 def _header_position(rows: Sequence[Sequence[str]]) -> int:
-    """The first row that is as full as the data, or the one above it if that one is the data."""
-    usual = _usual_width(rows)
-    at = next(n for n, row in enumerate(rows) if _filled(row) >= usual)
-    has_numbers = any(re.fullmatch(r"[-+\d.,eE ]*\d", cell.strip()) for cell in rows[at][1:])
-    lacks_corner = at > 0 and _filled(rows[at - 1]) >= max(usual - 1, 2)
-    return at - 1 if lacks_corner and has_numbers else at
+    """The first row that is as full as the data and as any other row of words."""
+    later = _later(rows)
+    fields = median_high(map(len, later))
+    wordy = [_filled(row) for row in rows if not _has_number(row) and _filled(row) <= fields]
+    wanted = max([median_high(map(_filled, later)), *wordy])
+    at = next(n for n, row in enumerate(rows) if _filled(row) >= wanted)
+    lacks_corner = at > 0 and _filled(rows[at - 1]) >= max(wanted - 1, 2)
+    return at - 1 if lacks_corner and _has_number(rows[at][1:]) else at
 
 
 def _skip_if_remark(row: "pa.csv.InvalidRow") -> str:
     is_remark = row.text.startswith("#") or (row.actual_columns == 1 and row.expected_columns > 2)
-    is_cut_short = bool(re.fullmatch(r"[-+\d.,eE]+", row.text.strip()))
+    is_cut_short = _has_number([row.text])
     return "skip" if not row.text.strip(' \t,;|"') or (is_remark and not is_cut_short) else "error"
+
+
+def _is_units(first: Sequence[str], second: Sequence[str]) -> bool:
+    """A row with no name and no number, whose words all stand above numbers."""
+    below = [under for cell, under in zip(first, second, strict=True) if cell]
+    return not first[0] and not _has_number(first) and all(_has_number([one]) for one in below)
 
 
 def _tidy(
@@ -169,7 +187,7 @@ def _tidy(
     if len(columns) > MOST_COLUMNS:
         raise InputError(f"it has {len(columns)} columns, and the limit is {MOST_COLUMNS}")
     headers = [" ".join(header.split()) for header in headers]
-    columns = [pc.utf8_trim(column, ' \t\xa0"') for column in columns]
+    columns = [pc.utf8_trim(column, ' \t\xa0\0"') for column in columns]
     filled = [pc.not_equal(column, "") for column in columns]
     used = [n for n, header in enumerate(headers) if header or pc.any(filled[n]).as_py()]
     is_data = filled[0]
@@ -180,5 +198,7 @@ def _tidy(
     columns = [columns[n] if pc.all(keep).as_py() else columns[n].filter(keep) for n in used]
     if len(columns[0]) and _SUMMARY_ROW.fullmatch(columns[0][-1].as_py()):
         columns = [column[:-1] for column in columns]
+    if len(columns[0]) > 1 and _is_units(*([one[n].as_py() for one in columns] for n in (0, 1))):
+        columns = [column[1:] for column in columns]
     headers = [headers[n] or f"column {n + 1}" for n in used]
     return Sheet(name, headers, with_numbers(headers, columns, decimal, comma_is_likely))

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from vrquery.markers.decorations import DECORATIONS, DYE
+from vrquery.markers.decorations import CADMIUM, DECORATIONS, DYE
 from vrquery.markers.non_markers import DUMP, EVERYDAY, OTHERS, OVERRULING, VIABILITY
 from vrquery.markers.vocabulary import Marker, identify, lookup, spellings
 
@@ -72,7 +72,7 @@ def _read_text(text: str) -> ChannelReading:
     whole = text = unicodedata.normalize("NFKC", re.sub("[®™]", "", text))
     tags = set()
     for decoration in DECORATIONS:
-        if lookup(text.strip()):
+        if lookup(text.strip()) and not CADMIUM.fullmatch(text):
             break
         text, removed = decoration.pattern.subn(" ", text)
         if removed and decoration.tag:

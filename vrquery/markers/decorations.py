@@ -28,6 +28,8 @@ _ISOTOPES = {
     "Bi": (209, 209),
 }  # fmt: skip
 _CADMIUM_MASS = r"(?:10[68]|11[0-46])"
+# CD112 is a marker and Cd112 is cadmium, so here alone the letter case decides.
+CADMIUM = re.compile(f"(?-i:Cd){_CADMIUM_MASS}")
 _MASS = r"(?:89|1\d\d|209)"
 _WAVELENGTH = r"[3-8]\d\d"
 _GAP = r"[-_. ]?"
@@ -38,9 +40,8 @@ def _metal_pattern() -> str:
     for element, (lightest, heaviest) in _ISOTOPES.items():
         mass = f"(?:{'|'.join(map(str, range(lightest, heaviest + 1)))})"
         forms += [f"{element}-?{mass}", f"{mass}_?{element}"]
-    # CD112 is a marker and Cd112 is cadmium, so here alone the letter case decides.
     forms += [
-        f"(?-i:Cd){_CADMIUM_MASS}",
+        CADMIUM.pattern,
         rf"Cd{_CADMIUM_MASS}(?=\)?D[id])",
         f"{_CADMIUM_MASS}_?Cd",
     ]

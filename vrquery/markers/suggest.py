@@ -42,13 +42,12 @@ def suggest_phrases(phrase: str, candidates: Iterable[str]) -> list[str]:
 
 
 def _closest(name: str, spelled: list[tuple[str, str]]) -> list[str]:
-    from rapidfuzz.distance import OSA
+    from rapidfuzz.distance import OSA, Indel
 
     key = marker_key(name)
     allowed = 1 + len(key) // 5
-    slips = [
-        (OSA.distance(key, marker_key(spelling), score_cutoff=allowed), meaning)
-        for spelling, meaning in spelled
-    ]
-    ranked = sorted((slip for slip in slips if slip[0] <= allowed), key=lambda slip: slip[0])
-    return list(dict.fromkeys(meaning for _, meaning in ranked))[:_SUGGESTIONS]
+    keys = [(marker_key(spelling), meaning) for spelling, meaning in spelled]
+    close = [pair for pair in keys if OSA.distance(key, pair[0], score_cutoff=allowed) <= allowed]
+    # Among equally few slips, a dropped letter is likelier than a wrong one.
+    close.sort(key=lambda pair: (OSA.distance(key, pair[0]), Indel.distance(key, pair[0])))
+    return list(dict.fromkeys(meaning for _, meaning in close))[:_SUGGESTIONS]

@@ -62,7 +62,8 @@ def _by_key() -> dict[str, Marker]:
 def lookup(name: str) -> Marker | None:
     """The marker that this whole name spells, if the vocabulary has it or its protein."""
     known = _by_key()
-    if len(name) == 1 and name.isascii():  # the keys of kappa and lambda are not names
+    # Kappa and lambda have one-letter keys, which `K` and `ligand` share.
+    if len(marker_key(name)) == 1 and not re.search("kappa|lambda|κ|λ", name, re.IGNORECASE):
         return None
     if marker := known.get(marker_key(name)):
         return marker

@@ -54,7 +54,7 @@ def spill_evidence(observed: Floats, spillover: Floats) -> tuple[int, int]:
     """How many channel pairs still show their spill, and how many have lost it.
 
     Before compensation, the cells brightest in one channel read at least their spill in another.
-    Only pairs whose spill stands well above the noise can tell.
+    A pair can tell if that spill is well above the target channel's noise.
     """
     present = removed = 0
     low, middle = np.quantile(observed, [0.02, 0.2], axis=1)
@@ -64,7 +64,7 @@ def spill_evidence(observed: Floats, spillover: Floats) -> tuple[int, int]:
         for target in np.flatnonzero(shares > 0.02):
             spill = shares[target] * bright[source]
             noise = abs(middle[target]) + middle[target] - low[target]
-            if target != source and spill.min() > 3 * noise:
+            if target != source and spill.min() > noise:
                 is_present = bool(np.quantile(bright[target] / spill, 0.25) > 0.4)
                 present, removed = present + is_present, removed + (not is_present)
     return present, removed

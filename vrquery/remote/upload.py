@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vrquery.compute import Progress
+from vrquery.datasets import check_dataset_name
 from vrquery.errors import InputError
 from vrquery.indexing.options import AddOptions
 from vrquery.io.sheets import ANNOTATIONS_KEY
@@ -32,6 +33,7 @@ class Upload:
     def __init__(
         self, data: Data, name: str, replace: bool, given: dict[str, Any], scratch: Path
     ) -> None:
+        check_dataset_name(name)
         options = AddOptions.checked(given)
         self._scratch, self._files = scratch, []
         fields = options.model_dump(exclude={"layer", *_SIDE_ROLES})

@@ -123,7 +123,12 @@ def _consistent_range(
         return score * (0.3 if is_long else 0.5) if is_defining else -UNBOUNDED, 4 + 2 * score
     # A relative score swings from + to - around the reference, so it cannot tell a contradiction.
     # These limits apply to the absolute score.
-    usual = float(scores.scaled(np.array(info.markers[slot].signal), info.largest_absolute))
+    marker = info.markers[slot]
+    usual = float(scores.scaled(np.array(marker.signal), info.largest_absolute))
     if score <= -DEFINING_SCORE:
         return -UNBOUNDED, max(4, usual + 0.3 * score)
+    if is_defining and usual < 1:
+        # Where most cells are dark, tightly dark ones score above zero for their spread alone.
+        no_signal = scores.relative_raw(np.zeros(1), np.zeros(1), 0, marker.iqr)
+        is_defining = score - scores.scaled(no_signal, info.largest_relative)[0] >= 2
     return 0.5 * score if is_defining else -UNBOUNDED, usual + 4 + 2 * max(score, 0)

@@ -36,8 +36,10 @@ def run_sql(snapshot: Snapshot, folder: Path, statement: str) -> pa.Table:
             for number, (key, dataset) in enumerate(snapshot.datasets.items()):
                 if key in wanted or "tables" in wanted:
                     _create_cell_views(database, dataset, f"_score_{number}")
+            segments = str(folder / "segments")
+            allowed = f"{literal(segments)}, {literal(glob.escape(segments))}"
             database.execute(
-                f"SET allowed_directories = [{literal(folder / 'segments')}]; "
+                f"SET allowed_directories = [{allowed}]; "
                 "SET temp_directory = ''; SET enable_external_access = false; "
                 "SET lock_configuration = true"
             )

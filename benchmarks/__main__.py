@@ -1,0 +1,24 @@
+"""Prints the table in docs/benchmarks.md. Name benchmarks to run only those."""
+
+import sys
+
+from benchmarks import indexing, searching, serving
+
+USUAL = [
+    indexing.fcs,
+    indexing.quartiles,
+    searching.startup,
+    searching.search,
+    searching.annotation,
+    serving.streaming,
+    serving.page,
+    serving.load,
+]
+
+if __name__ == "__main__":
+    by_name = {benchmark.__name__: benchmark for benchmark in USUAL}
+    print(
+        "| Job | vrquery | Peer | Peer's time | Times as fast | Notes |\n|---|---|---|---|---|---|"
+    )
+    for benchmark in [by_name[name] for name in sys.argv[1:]] or USUAL:
+        benchmark()
