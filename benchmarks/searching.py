@@ -79,12 +79,17 @@ class Peers:
 def search():
     catalog = resampled(10)
     peers = Peers(all_scores(catalog))
+
+    def matching(share):
+        return lambda similarity: round(float(np.quantile(similarity[::97], 1 - share)), 2)
+
     cases = {
-        "5 markers": (5, lambda _: 83, 0),
-        "36 markers": (36, lambda _: 88, 0),
+        # The paper's label matches 8% of its cohort.
+        "5 markers": (5, matching(0.08), 0),
+        "36 markers": (36, matching(0.08), 0),
         "5 markers, a third of all cells": (
             5,
-            lambda found: round(float(np.quantile(found[::97], 2 / 3)), 2),
+            matching(1 / 3),
             0,
         ),
         "5 markers, default rule, best cells": (5, lambda _: None, 10),

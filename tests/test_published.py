@@ -106,7 +106,7 @@ def test_a_misspelled_channel_is_named(gbm):
     assert gbm.search("CyclinB1+4").datasets[0].near_misses == ("CycinB1",)
 
 
-@pytest.mark.parametrize(("search", "least"), zip(SEARCHES, (0.75, 0.85), strict=True))
+@pytest.mark.parametrize(("search", "least"), [(SEARCHES[0], 0.75), (SEARCHES[1], 0.85)])
 def test_no_map_is_needed(cohort, authors, search, least):
     column, label, threshold = search
     both = cohort.cells(label, threshold=threshold, datasets="gbm").merge(

@@ -10,7 +10,7 @@ from support import add_blood, blood_samples, blood_truth, f1, plain_absolute_sc
 from vrquery import Catalog, QueryError, parse
 from vrquery.demo import MARKERS, simulate
 from vrquery.errors import NotFoundError
-from vrquery.search import kernel, units
+from vrquery.search import scan, units
 
 PLATFORMS = ["mass", "flow", "cite", "imaging"]
 
@@ -61,7 +61,7 @@ def test_skipping_blocks_changes_no_count(blood, query):
 
 def test_threads_units_and_a_tiny_cache_change_nothing(blood, monkeypatch):
     expected = blood.search("CD3+ CD8+")
-    monkeypatch.setattr(kernel, "_CELLS_PER_PIECE", 256)
+    monkeypatch.setattr(scan, "_CELLS_PER_PIECE", 256)
     monkeypatch.setattr(units, "_CELLS_PER_UNIT", 3000)
     assert Catalog(blood.path, memory_mb=0.01).search("CD3+ CD8+") == expected
 

@@ -1,6 +1,7 @@
 """Threads, progress and cancellation for long jobs."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
@@ -21,7 +22,7 @@ abandon_check: ContextVar[Callable[[], None] | None] = ContextVar("abandon_check
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(THREADS, thread_name_prefix="vrquery")
+    return ThreadPoolExecutor(max(THREADS - 1, 1), thread_name_prefix="vrquery")
 
 
 if hasattr(os, "register_at_fork"):
@@ -29,9 +30,34 @@ if hasattr(os, "register_at_fork"):
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """`work` on each item, in order. It must not itself call `in_parallel`."""
-    items = list(items)
-    return list(map(work, items) if len(items) < 2 else _pool().map(work, items))
+    """`work` on each item, with the results in order.
+
+    The caller works too, and never waits for a helper that has not started, so calls can nest
+    and a busy pool only means that each caller works alone.
+    """
+    pending = deque(enumerate(items))
+    results: dict[int, R] = {}
+
+    def drain() -> None:
+        while True:
+            try:
+                position, item = pending.popleft()
+            except IndexError:
+                return
+            try:
+                results[position] = work(item)
+            except BaseException:
+                pending.clear()
+                raise
+
+    helpers = [_pool().submit(drain) for _ in range(min(THREADS, len(pending)) - 1)]
+    try:
+        drain()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[position] for position in range(len(results))]
 
 
 def no_progress(stage: str, done: int, total: int) -> None:

@@ -5,6 +5,7 @@ import ssl
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
 import grpc
@@ -12,7 +13,8 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from vrquery.catalog import Catalog
-from vrquery.errors import ServerError
+from vrquery.errors import ServerError, VrqueryError
+from vrquery.language.query import Label, Query, Term
 from vrquery.remote.v1 import service_pb2, service_pb2_grpc
 from vrquery_server.access import DRAIN_SECONDS, Access
 from vrquery_server.calls import CallGuard
@@ -32,6 +34,7 @@ class Server:
     ) -> None:
         access = access or Access()
         catalog.open(create=bool(access.write_token))
+        self._catalog = catalog
         self._health = health.HealthServicer()
         self._grpc = grpc.server(
             ThreadPoolExecutor(access.concurrent_calls, thread_name_prefix="vrquery-call"),
@@ -58,6 +61,13 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+    def warm_up(self) -> None:
+        """Loads or compiles what a search needs, so that no caller waits for that."""
+        for dataset in sorted(self._catalog.datasets(), key=lambda one: one.cells)[:1]:
+            label = Label(parts=(Term(marker=dataset.markers[0].name, score=0),), scale="absolute")
+            with suppress(VrqueryError):  # callers will meet it, and be told
+                self._catalog.search(Query(selection=label), datasets=dataset.name)
 
     def stop(self) -> None:
         """Refuses new calls and lets running ones finish."""

@@ -58,6 +58,7 @@ def serve(
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     server = Server(o.local_catalog(catalog), port, access, web_port if web else None)
+    server.warm_up()
     page = f", and the page at {server.web.url}" if server.web else ""
     server.run_until_signalled(lambda: note(f"Serving gRPC at {server.address}{page}"))
 

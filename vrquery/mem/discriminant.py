@@ -12,10 +12,15 @@ _OWN_SHARE = 0.6
 _CELLS_PER_MARKER = 5
 
 
+def _covariance(cells: Floats) -> Floats:
+    centered = cells - cells.mean(axis=0)
+    return (centered.T @ centered).astype(np.float64) / (len(cells) - 1)
+
+
 class Discriminant:
     def __init__(self, examples: Mapping[int, Floats]) -> None:
         """`examples` holds each class's cells, by markers."""
-        scatter = {key: np.atleast_2d(np.cov(cells.T)) for key, cells in examples.items()}
+        scatter = {key: _covariance(cells) for key, cells in examples.items()}
         sizes = [len(cells) for cells in examples.values()]
         pooled = np.average(list(scatter.values()), axis=0, weights=sizes)
         pooled += _RIDGE * np.eye(len(pooled))

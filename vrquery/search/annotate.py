@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from vrquery.search.annotations import (
     SampleCounts,
     check_label_count,
 )
-from vrquery.search.evaluation import Outcome, evaluate_selection
+from vrquery.search.evaluation import evaluate_selection, scan_every_cell
 from vrquery.search.plan import Prepared, UnitPlan, plan_datasets, prepare
 from vrquery.search.results import CellBatch
 from vrquery.search.units import ColumnCache, ScanUnit
@@ -43,12 +44,22 @@ class _Entrant:
     # Its own name and those of the library's types above it.
     lineage: tuple[str, ...]
 
-    def evaluate(self, cache: ColumnCache, own: bool = False) -> Outcome:
-        return evaluate_selection(
-            self.prepared.query.selection, self.own if own else self.asked, cache
-        )
+    def candidates(self, cache: ColumnCache) -> tuple[Integers, Floats, Mask]:
+        """The positions that match as asked, their similarities, and all that match by default."""
+        selection = self.prepared.query.selection
+        if isinstance(selection, Label):
+            rule = self.asked.rule_for(selection)
+            squares, match = scan_every_cell(rule, self.asked, cache)
+            rows = np.flatnonzero(match)
+            similarity = rule.similarity(squares[rows])
+        else:
+            similarity, match = evaluate_selection(selection, self.asked, cache)
+            similarity = similarity[rows := np.flatnonzero(match)]
+        if self.own is not self.asked:
+            match = evaluate_selection(selection, self.own, cache).match
+        return rows, similarity.astype(np.float32), match
 
-    @property
+    @cached_property
     def terms(self) -> frozenset[object]:
         """What the label asks of this panel. A positive level also asks for a positive."""
         label = self.prepared.query.selection
@@ -79,7 +90,9 @@ def annotate(
         known = snapshot if labels else replace(snapshot, labels={})
         prepared = _prepare(name, text, known, threshold, labels or {})
         (asked,) = plan_datasets(prepared, [dataset], cache)
-        (own,) = plan_datasets(replace(prepared, threshold=None), [dataset], cache)
+        own = asked
+        if threshold is not None:
+            (own,) = plan_datasets(replace(prepared, threshold=None), [dataset], cache)
         fresh = [
             _Entrant(len(reports), prepared, *pair, _lineage(name, parents))
             for pair in zip(asked.units, own.units, strict=True)
@@ -123,7 +136,7 @@ def _prepare(
     name: str, text: str, snapshot: Snapshot, threshold: float | None, labels: Mapping[str, str]
 ) -> Prepared:
     try:
-        others = {key: value for key, value in labels.items() if key != name}
+        others = {key: value for key, value in labels.items() if key != name and "[" in text}
         prepared = prepare(text, snapshot, threshold, others)
         if prepared.query.filters or prepared.query.denominator:
             raise QueryError("A label for annotation cannot have 'where' or 'of'.", text)
@@ -139,50 +152,61 @@ def _call(
 ) -> tuple[Integers, Floats, Mask]:
     """Each position's label number, its similarity, and whether another label is as close."""
     size = unit.blocks * BLOCK
-    terms = [entrant.terms for entrant in entrants]
-    # A bit per cell, so that memory stays small with many labels.
-    fits = [np.packbits(entrant.evaluate(cache, own=True).match) for entrant in entrants]
-
-    def contenders() -> Iterator[tuple[int, Floats]]:
-        """Similarities where a label may be given: it matches, and no subtype of it does."""
-        for n, entrant in enumerate(entrants):
-            similarity, match = entrant.evaluate(cache)
-            if subtypes := [
-                fits[m]
-                for m, other in enumerate(entrants)
-                if terms[n] < terms[m] or entrant.lineage[0] in other.lineage[1:]
-            ]:
-                match &= ~np.unpackbits(np.bitwise_or.reduce(subtypes)).view(bool)
-            yield n, np.where(match, similarity, -np.inf).astype(np.float32)
-
-    best, top, second = np.full(size, -1, np.int16), *np.full((2, size), -np.inf, np.float32)
-    for n, similarity in contenders():
-        np.maximum(second, np.minimum(top, similarity), out=second)
-        best[similarity > top] = n
-        np.maximum(top, similarity, out=top)
+    best, (top, second) = np.full(size, -1, np.int16), np.full((2, size), -np.inf, np.float32)
+    # By label number: the cells that match by default, a bit each, and those it may be given.
+    fits: dict[int, Array] = {}
+    contenders: dict[int, tuple[Integers, Floats]] = {}
+    # Subtypes go first, as a cell that fits one is not given the broader label.
+    ordered = sorted(entrants, key=lambda one: (-len(one.lineage), -len(one.terms)))
+    for n, entrant in enumerate(ordered):
+        rows, similarity, match = entrant.candidates(cache)
+        fits[entrant.number], leading = np.packbits(match), top[rows]
+        keep = similarity > leading - _REFINED_WITHIN
+        if subtypes := [
+            fits[other.number]
+            for other in ordered[:n]
+            if entrant.terms < other.terms or entrant.lineage[0] in other.lineage[1:]
+        ]:
+            keep &= np.unpackbits(np.bitwise_or.reduce(subtypes))[rows] == 0
+        rows, similarity, leading = rows[keep], similarity[keep], leading[keep]
+        contenders[entrant.number] = rows.astype(np.int32), similarity
+        second[rows] = np.maximum(second[rows], np.minimum(leading, similarity))
+        best[rows[similarity > leading]] = entrant.number
+        top[rows] = np.maximum(leading, similarity)
     ambiguous = second > top - _AMBIGUOUS_WITHIN
-    if refine and (second > top - _REFINED_WITHIN).any():
-        cells = _own_values(unit)
-        examples = {}
-        for n, fit in enumerate(fits):
-            sure = (best == n) & (top >= _CONFIDENT_SIMILARITY) & np.unpackbits(fit).view(bool)
-            if len(rows := np.flatnonzero(sure)) >= _FEWEST_EXAMPLES:
-                examples[n] = cells[rows[:: -(-len(rows) // _MOST_EXAMPLES)]]
-        if len(examples) > 1:
-            model, merit = Discriminant(examples), np.full(size, -np.inf, np.float32)
-            # A label with too few cells to learn from neither gains nor loses any.
-            cutoff = np.where(np.isin(best, list(examples)), top - _REFINED_WITHIN, np.inf)
-            cutoff[second <= cutoff] = np.inf
-            for n, similarity in contenders():
-                if n in examples:
-                    rows = np.flatnonzero(similarity > cutoff)
-                    score = model.log_likelihood(n, cells[rows])
-                    score += _LOG_LIKELIHOOD_PER_POINT * similarity[rows]
-                    wins = score > merit[rows]
-                    rows = rows[wins]
-                    best[rows], merit[rows], top[rows] = n, score[wins], similarity[rows]
-    numbers = np.array([*(entrant.number for entrant in entrants), -1], np.int16)
-    return numbers[best], np.where(best < 0, np.nan, top), ambiguous
+    if refine and (is_close := second > top - _REFINED_WITHIN).any():
+        _refine(best, top, is_close, contenders, fits, _own_values(unit))
+    return best, np.where(best < 0, np.nan, top), ambiguous
+
+
+def _refine(
+    best: Integers,
+    top: Floats,
+    is_close: Mask,
+    contenders: Mapping[int, tuple[Integers, Floats]],
+    fits: Mapping[int, Array],
+    cells: Floats,
+) -> None:
+    """Recalls the close cells in place, by what each label's confident cells look like."""
+    examples = {}
+    for number, (rows, similarity) in contenders.items():
+        sure = rows[(best[rows] == number) & (similarity >= _CONFIDENT_SIMILARITY)]
+        sure = sure[np.unpackbits(fits[number])[sure] > 0]
+        if len(sure) >= _FEWEST_EXAMPLES:
+            examples[number] = cells[sure[:: -(-len(sure) // _MOST_EXAMPLES)]]
+    if len(examples) < 2:
+        return
+    model, merit = Discriminant(examples), np.full(len(best), -np.inf, np.float32)
+    # A label with too few cells to learn from neither gains nor loses any.
+    cutoff = np.where(is_close & np.isin(best, list(examples)), top - _REFINED_WITHIN, np.inf)
+    for number in examples:
+        rows, similarity = contenders[number]
+        near = similarity > cutoff[rows]
+        rows, similarity = rows[near], similarity[near]
+        score = model.log_likelihood(number, cells[rows]) + _LOG_LIKELIHOOD_PER_POINT * similarity
+        wins = score > merit[rows]
+        rows = rows[wins]
+        best[rows], merit[rows], top[rows] = number, score[wins], similarity[wins]
 
 
 def _own_values(unit: ScanUnit) -> Floats:

@@ -14,8 +14,8 @@ from vrquery.mem import scores
 from vrquery.mem.groups import group_statistics
 from vrquery.search.binding import Panel, bind
 from vrquery.search.descriptions import Description, NearType, Population
-from vrquery.search.kernel import ScoreColumn, scan
 from vrquery.search.populations import EXCLUDED, Populations
+from vrquery.search.scan import ScoreColumn, scan
 from vrquery.store.scores import background, derive
 from vrquery.store.segments import BLOCK
 

@@ -13,7 +13,7 @@ from vrquery.language.printer import print_term
 from vrquery.language.query import Label, Term
 from vrquery.markers.vocabulary import marker_key
 from vrquery.search.evaluation import evaluate
-from vrquery.search.kernel import UNBOUNDED, scan
+from vrquery.search.kernel import UNBOUNDED
 from vrquery.search.plan import DatasetPlan, Prepared, UnitPlan
 from vrquery.search.results import (
     BestCell,
@@ -22,6 +22,7 @@ from vrquery.search.results import (
     SampleResult,
     SearchResult,
 )
+from vrquery.search.scan import scan
 from vrquery.search.units import ColumnCache
 
 MOST_BEST_CELLS = 1000

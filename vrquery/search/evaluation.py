@@ -9,10 +9,10 @@ from vrquery.arrays import Floats, Mask
 from vrquery.compute import checkpoint
 from vrquery.conditions import satisfies
 from vrquery.language.query import Combination, Contest, Negation, Selection
-from vrquery.search.kernel import scan
 from vrquery.search.plan import DatasetPlan, Prepared, UnitPlan
 from vrquery.search.results import CellBatch
 from vrquery.search.rules import Rule
+from vrquery.search.scan import scan
 from vrquery.search.units import ColumnCache
 from vrquery.store.segments import BLOCK
 
@@ -33,7 +33,8 @@ class UnitOutcome(NamedTuple):
     counted: Mask
 
 
-def evaluate_rule(rule: Rule, plan: UnitPlan, cache: ColumnCache) -> Outcome:
+def scan_every_cell(rule: Rule, plan: UnitPlan, cache: ColumnCache) -> tuple[Floats, Mask]:
+    """Each position's weighted sum of squares, and whether it matches."""
     checkpoint()
     size = plan.unit.blocks * BLOCK
     distances, match = np.zeros(size, np.float32), np.zeros(size, bool)
@@ -47,7 +48,7 @@ def evaluate_rule(rule: Rule, plan: UnitPlan, cache: ColumnCache) -> Outcome:
         distances=distances,
         match=match,
     )
-    return Outcome(rule.similarity(distances), match)
+    return distances, match
 
 
 def evaluate_selection(selection: Selection, plan: UnitPlan, cache: ColumnCache) -> Outcome:
@@ -71,7 +72,9 @@ def evaluate_selection(selection: Selection, plan: UnitPlan, cache: ColumnCache)
             similarity, match = evaluate_selection(selection.winner, plan, cache)
             lead = similarity - evaluate_selection(selection.rival, plan, cache).similarity
             return Outcome(similarity, match & (lead > 0) & (lead >= selection.margin))
-    return evaluate_rule(plan.rule_for(selection), plan, cache)
+    rule = plan.rule_for(selection)
+    squares, match = scan_every_cell(rule, plan, cache)
+    return Outcome(rule.similarity(squares), match)
 
 
 def evaluate(

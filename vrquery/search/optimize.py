@@ -12,9 +12,9 @@ from vrquery.language.printer import print_selection
 from vrquery.language.query import LEVEL_SCORES, Label, Level, Term
 from vrquery.mem import scores
 from vrquery.search.descriptions import OptimizedLabel
-from vrquery.search.kernel import ScoreColumn, scan
 from vrquery.search.populations import EXCLUDED, Populations
 from vrquery.search.rules import make_rule
+from vrquery.search.scan import ScoreColumn, scan
 from vrquery.store.scores import sample_scores
 from vrquery.store.segments import BLOCK
 

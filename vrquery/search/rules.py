@@ -10,7 +10,8 @@ from vrquery.datasets import Dataset
 from vrquery.language.query import Level, Scale, Term
 from vrquery.mem import scores
 from vrquery.mem.calibration import HIGH_SCORE
-from vrquery.search.kernel import UNBOUNDED, Probe
+from vrquery.search.kernel import UNBOUNDED
+from vrquery.search.scan import Probe
 from vrquery.store.scores import ScoreKind
 
 LONGEST_SHORT_LABEL = 6

@@ -10,7 +10,7 @@ import numpy as np
 from vrquery.arrays import Array, Floats, Integers
 from vrquery.compute import in_parallel
 from vrquery.search.binding import Panel
-from vrquery.search.kernel import ScoreColumn
+from vrquery.search.scan import ScoreColumn
 from vrquery.store.scores import ScoreKind, sample_scores
 from vrquery.store.segments import BLOCK
 from vrquery.store.stored import StoredDataset
