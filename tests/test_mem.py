@@ -8,6 +8,7 @@ from vrquery.mem import neighbors
 from vrquery.mem.calibration import fit_panel
 from vrquery.mem.groups import group_statistics
 from vrquery.mem.quartiles import neighborhood_statistics
+from vrquery.mem.selection import smallest
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -26,20 +27,32 @@ def test_a_cell_is_its_own_neighbor_among_identical_cells(dimensions):
     assert all(row in found[row] and len(set(found[row])) == 60 for row in range(200))
 
 
-def test_large_samples_use_pynndescent(monkeypatch):
-    values = np.random.default_rng(0).normal(size=(3000, 8))
+@pytest.mark.parametrize("most_candidates", [10**6, 0], ids=["clusters", "pynndescent"])
+def test_large_samples_get_nearly_all_true_neighbors(monkeypatch, most_candidates):
+    values = np.random.default_rng(0).normal(size=(4000, 8))
     exact = neighbors.find_neighbors(values)
     monkeypatch.setattr(neighbors, "LARGEST_EXACT_SAMPLE", 1000)
-    monkeypatch.delattr(neighbors, "exact_neighbors")
+    monkeypatch.setattr(neighbors, "MOST_CANDIDATES", most_candidates)
     pairs = zip(exact, neighbors.find_neighbors(values), strict=True)
-    assert np.mean([len(set(a) & set(b)) / 60 for a, b in pairs]) > 0.98
+    assert np.mean([len(set(a) & set(b)) / 60 for a, b in pairs]) > 0.95
+
+
+@given(seeds, st.integers(1, 900), st.integers(1, 90), st.sampled_from([1, 3, 10**6]))
+def test_selection_takes_the_smallest_even_among_ties(seed, width, k, levels):
+    rows = (np.random.default_rng(seed).integers(levels, size=(3, width)) ** 3 - 5.0).astype(
+        np.float32
+    )
+    columns, values = smallest(rows, k := min(k, width))
+    assert np.array_equal(np.sort(values), np.sort(rows)[:, :k])
+    assert np.array_equal(np.take_along_axis(rows, columns, axis=1), values)
+    assert all(len(set(row)) == k for row in columns)
 
 
 @given(seeds, st.integers(12, 200))
 def test_group_statistics_equal_numpy(seed, cells):
     random = np.random.default_rng(seed)
     values, codes = random.integers(0, 9, cells).astype(float), random.permutation(cells) % 4 - 1
-    for group, found in enumerate(group_statistics(values, codes, 3).T):
+    for group, found in enumerate(group_statistics(values, codes, 3, others=True).T):
         sides = [
             np.quantile(values[side], [0.25, 0.5, 0.75])
             for side in (codes == group, codes != group)

@@ -14,7 +14,7 @@ _CELLS_PER_MARKER = 5
 
 def _covariance(cells: Floats) -> Floats:
     centered = cells - cells.mean(axis=0)
-    return (centered.T @ centered).astype(np.float64) / (len(cells) - 1)
+    return np.asarray(centered.T @ centered, np.float64) / (len(cells) - 1)
 
 
 class Discriminant:

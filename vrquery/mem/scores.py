@@ -5,7 +5,7 @@ Raw values are scaled to scores by the largest one, which is the caller's to fin
 
 import numpy as np
 
-from vrquery.arrays import Floats
+from vrquery.arrays import Floats, Integers
 
 NEIGHBORHOOD_SIZE = 60
 IQR_FLOOR = 0.5
@@ -19,6 +19,25 @@ def median_and_iqr(values: Floats) -> tuple[Floats, Floats]:
     """Of each column."""
     low, median, high = np.quantile(values, [0.25, 0.5, 0.75], axis=0)
     return median, high - low
+
+
+def quartile_ranks(counts: Integers | int) -> tuple[Integers, Floats]:
+    """The ranks below and above each quartile of so many values, and how far between it lies."""
+    positions = np.multiply.outer([0.25, 0.5, 0.75], np.asarray(counts) - 1)
+    return np.array([np.floor(positions), np.ceil(positions)], np.int64), positions % 1
+
+
+def quartile_summary(brackets: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """The median and IQR, from the values at `quartile_ranks`."""
+    low, median, high = brackets[0] + shares * (brackets[1] - brackets[0])
+    return median, high - low
+
+
+def sorted_iqr(ranked: Floats) -> Floats:
+    """Along the last axis, which is sorted."""
+    ranks, shares = quartile_ranks(ranked.shape[-1])
+    brackets = np.moveaxis(ranked, -1, 0)[ranks]
+    return quartile_summary(brackets, shares.reshape(3, *[1] * (ranked.ndim - 1)))[1]
 
 
 def magnitude(median: Floats, background: Floats | float | None) -> Floats:
