@@ -2,17 +2,21 @@
 
 import sys
 
-from benchmarks import indexing, searching, serving
+from benchmarks import discovery, gating, indexing, searching, serving
 
 USUAL = [
     indexing.fcs,
     indexing.quartiles,
+    indexing.neighbors,
     searching.startup,
     searching.search,
     searching.annotation,
     serving.streaming,
     serving.page,
     serving.load,
+    discovery.claw,
+    discovery.rapid,
+    gating.gates,
 ]
 
 if __name__ == "__main__":

@@ -24,6 +24,12 @@ def median_seconds(work, runs=5):
     return statistics.median(timed(work)[0] for _ in range(runs))
 
 
+def peak_mb(code, *arguments):
+    """The peak memory of a fresh Python process that runs this code."""
+    ending = "\nimport os, benchmarks.measure as m; print(m.memory_mb(os.getpid(), 'VmHWM'))"
+    return float(run(sys.executable, "-c", code + ending, *arguments).split()[-1])
+
+
 def shown(seconds):
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
 

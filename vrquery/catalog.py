@@ -11,7 +11,7 @@ from vrquery.errors import InputError, NotFoundError
 from vrquery.language.library import CellType, Library, type_key
 from vrquery.language.query import Query, Scale
 from vrquery.search.plan import DatasetPlan, Prepared, plan_datasets, prepare
-from vrquery.search.results import CellBatch, SearchResult
+from vrquery.search.results import CellBatch, SearchResult, cells_frame
 from vrquery.search.units import ColumnCache
 from vrquery.searcher import Names, Searcher, check_batch_size, check_one_definition
 from vrquery.store.snapshot import Snapshot, SnapshotReader
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from vrquery.arrays import Array
+    from vrquery.discovery.results import Discovery, Prognosis
+    from vrquery.gating.strategies import Gating, Strategy
     from vrquery.io.label_files import Labels
     from vrquery.io.side_tables import Table
     from vrquery.io.sources import Data
@@ -142,6 +144,73 @@ class Catalog(Searcher):
 
         return optimize(*self._population(dataset, column, value, query), max_markers, seed)
 
+    def claw(
+        self, dataset: str, *, progress: Progress | None = None, **options: Any
+    ) -> "Discovery":
+        """Finds cells whose abundance goes with `time` and `event`, a `category` or a `variable`.
+
+        `options` are those of `vrquery claw`. Unless `save` is false, this saves each population's
+        label under its name, and each cell's population as a column.
+        """
+        from vrquery.discovery.running import discover
+
+        return discover("claw", self._reader, self._cache, dataset, options, progress)
+
+    def rapid(
+        self, dataset: str, *, progress: Progress | None = None, **options: Any
+    ) -> "Discovery":
+        """Finds the clusters whose abundance goes with `time` and `event`. Saves as `claw` does."""
+        from vrquery.discovery.running import discover
+
+        return discover("rapid", self._reader, self._cache, dataset, options, progress)
+
+    def survival(
+        self,
+        query: str | Query,
+        dataset: str,
+        *,
+        time: str,
+        event: str,
+        threshold: float | None = None,
+        covariates: Sequence[str] = (),
+        patient: str | None = None,
+    ) -> "Prognosis":
+        """Tests each patient's abundance of what the query finds against survival."""
+        from vrquery.discovery.prognosis import search_prognosis
+        from vrquery.search.engine import search
+
+        snapshot = self._snapshot()
+        prepared, plans = self._plan(snapshot, query, dataset, threshold)
+        result = search(prepared, plans, self._cache, best=0)
+        return search_prognosis(
+            result, prepared.query, snapshot, (time, event), patient, covariates
+        )
+
+    def gate(self, dataset: str, **options: Any) -> "Gating":
+        from vrquery.gating.designing import design
+        from vrquery.gating.options import GateOptions
+
+        return design(self._snapshot(), dataset, GateOptions.checked(options), self._cache)
+
+    def apply_gates(
+        self, strategy: "Strategy | str | os.PathLike[str]", dataset: str
+    ) -> "pd.DataFrame":
+        """Whether each cell of a dataset passes a strategy, or the one saved in a JSON file."""
+        from vrquery.gating.designing import apply
+        from vrquery.gating.strategies import Strategy
+
+        loaded = strategy if isinstance(strategy, Strategy) else Strategy.load(strategy)
+        return cells_frame(apply(loaded, self._snapshot().dataset(dataset), self._cache))
+
+    def gate_stages(
+        self, strategy: "Strategy", **population: Any
+    ) -> "tuple[Array, list[tuple[Array, Array]]]":
+        """For plots: the target cells, and each gate's values and the cells that reach it."""
+        from vrquery.gating.designing import stages
+        from vrquery.gating.options import GateOptions
+
+        return stages(strategy, self._snapshot(), GateOptions.checked(population), self._cache)
+
     def sql(self, statement: str) -> "pd.DataFrame":
         """Runs one SELECT. docs/catalog.md lists the tables."""
         from vrquery.store.sql import run_sql
@@ -233,7 +302,7 @@ class Catalog(Searcher):
         replace: bool = False,
     ) -> Dataset:
         """Stores a new map, as the columns tSNE_1 and tSNE_2, or UMAP_1 and UMAP_2."""
-        from vrquery.indexing.embedding import attach_map
+        from vrquery.indexing.corrections import attach_map
 
         return self._revise(
             dataset, lambda old, folder: attach_map(old, method, markers, seed, folder, replace)

@@ -82,6 +82,8 @@ class Dataset(Frozen):
     # Two columns each, or none.
     map: tuple[str, ...] = ()
     position: tuple[str, ...] = ()
+    # Known to be one map of all samples, not one per file.
+    map_is_shared: bool = False
     pregate: tuple[str, ...] = ()
     batch_column: str = ""
     scale_from: str = ""

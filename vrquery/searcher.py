@@ -13,6 +13,7 @@ from vrquery.search.results import CellBatch, SearchResult, cells_frame
 if TYPE_CHECKING:
     import pandas as pd
 
+    from vrquery.gating.strategies import Gating
     from vrquery.io.label_files import Labels
     from vrquery.io.sources import Data
     from vrquery.language.library import CellType
@@ -126,6 +127,13 @@ class Searcher(ABC):
 
         Relative scores are against all other cells, or against `reference`: a value of the
         column, or a second query.
+        """
+
+    @abstractmethod
+    def gate(self, dataset: str, **options: Any) -> "Gating":
+        """Finds up to five convex gates for a `column` and `value`, a `search` or a `population`.
+
+        `options` are those of `vrquery gate`, with underscores; docs/gating.md explains them.
         """
 
     @abstractmethod

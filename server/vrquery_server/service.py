@@ -8,7 +8,7 @@ from vrquery.datasets import Dataset
 from vrquery.errors import InputError
 from vrquery.language.library import CellType
 from vrquery.language.parser import parse
-from vrquery.remote.messages import pack, query_text, to_message
+from vrquery.remote.messages import given_fields, pack, query_text, strategy_to_message, to_message
 from vrquery.remote.v1 import query_pb2, results_pb2
 from vrquery.remote.v1 import service_pb2 as pb
 from vrquery.remote.v1.service_pb2_grpc import VrqueryServiceServicer
@@ -93,6 +93,13 @@ class Service(VrqueryServiceServicer):
             request.dataset, automatic_floor=request.automatic_floor, **options
         )
         return to_message(results_pb2.Description, result)
+
+    def Gate(self, request: pb.GateRequest, context: object) -> Iterator[pb.GateResponse]:
+        options = {k: v for k, v in given_fields(request).items() if k not in ("dataset", "cells")}
+        result = self._catalog.gate(request.dataset, **options)
+        yield pb.GateResponse(strategy=strategy_to_message(result.strategy))
+        for batch in result.batches if request.cells else ():
+            yield from (pb.GateResponse(cells=message) for message in pack(batch))
 
     def AddDataset(
         self, request_iterator: Iterator[pb.AddDatasetRequest], context: object

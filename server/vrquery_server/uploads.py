@@ -14,7 +14,7 @@ import grpc
 from vrquery.catalog import Catalog
 from vrquery.datasets import Dataset
 from vrquery.errors import ExistsError, InputError
-from vrquery.remote.messages import to_message
+from vrquery.remote.messages import given_fields, to_message
 from vrquery.remote.v1 import datasets_pb2
 from vrquery.remote.v1.service_pb2 import AddDatasetRequest, AddDatasetResponse, FileChunk, Progress
 from vrquery_server.calls import RefusalError
@@ -31,10 +31,7 @@ def add_uploaded(
     first = next(requests, AddDatasetRequest())
     if not first.HasField("options"):
         raise InputError("The first message of an upload holds its options.")
-    options: dict[str, Any] = {"name": ""} | {
-        field.name: value if isinstance(value, str | float | int) else list(value)
-        for field, value in first.options.ListFields()
-    }
+    options: dict[str, Any] = {"name": ""} | given_fields(first.options)
     # Locally this option can be a path. Here it must not be.
     if options.get("compensation", "auto") not in ("auto", "file", "none"):
         raise InputError("Compensation is auto, file or none. Upload a matrix as a file.")

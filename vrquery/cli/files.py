@@ -1,6 +1,6 @@
 """The files that commands write beside their printed result."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,15 +15,20 @@ if TYPE_CHECKING:
     from vrquery.search.results import CellBatch
 
 
-def check_outputs(table: Path | None = None, figure: Path | None = None) -> None:
+def check_outputs(
+    table: Path | None = None,
+    figure: Path | None = None,
+    report: Path | None = None,
+    strategies: Sequence[Path] = (),
+) -> None:
     """Before the work, not after it."""
-    if table or figure:
-        from vrquery.io.tables_out import FIGURE_SUFFIXES, check_output
+    if table or figure or report or strategies:
+        from vrquery.io import tables_out as out
 
-        if table:
-            check_output(table)
-        if figure:
-            check_output(figure, FIGURE_SUFFIXES)
+        wanted = [(table, out.TABLE_SUFFIXES), (figure, out.FIGURE_SUFFIXES), (report, (".html",))]
+        for path, suffixes in [*wanted, *((one, out.STRATEGY_SUFFIXES) for one in strategies)]:
+            if path:
+                out.check_output(path, suffixes)
 
 
 def write_cells(path: Path, batches: Iterable["CellBatch"]) -> None:

@@ -42,12 +42,9 @@ Keep = Annotated[
 
 
 def _reading_options(context: typer.Context) -> dict[str, Any]:
-    """The command's parameters that are options of the library's `add`."""
     from vrquery.indexing.options import AddOptions
 
-    given = {
-        name: value for name, value in context.params.items() if name in AddOptions.model_fields
-    }
+    given = o.options_for(AddOptions, context)
     return given | {"keep": ",".join(given["keep"] or ())}
 
 

@@ -8,7 +8,16 @@ from typing import Annotated
 
 import typer
 
-from vrquery.cli import corrections, intake, labelling, searching, serving, viewing
+from vrquery.cli import (
+    corrections,
+    discovering,
+    intake,
+    labelling,
+    searching,
+    serving,
+    sorting,
+    viewing,
+)
 from vrquery.cli.options import CatalogPath, ServerAddress
 from vrquery.errors import VrqueryError
 
@@ -20,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (intake, searching, labelling, viewing, corrections, serving):
+for module in (intake, searching, labelling, discovering, sorting, viewing, corrections, serving):
     app.add_typer(module.app)
 
 

@@ -2,14 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from vrquery.errors import InputError
 
 if TYPE_CHECKING:
     from vrquery.catalog import Catalog
+    from vrquery.model import Options
     from vrquery.searcher import Searcher
 
 DEFAULT_CATALOG = "vrquery-catalog"
@@ -79,6 +80,11 @@ def only_local(searcher: "Searcher", option: str) -> "Catalog":
     if not isinstance(searcher, Catalog):
         raise InputError(f"{option} works on a local catalog only, not on a server.")
     return searcher
+
+
+def options_for(kind: "type[Options]", context: Context) -> dict[str, Any]:
+    """The command's parameters that the library takes under the same names."""
+    return {name: value for name, value in context.params.items() if name in kind.model_fields}
 
 
 def comma_list(text: str | None) -> list[str]:

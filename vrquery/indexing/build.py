@@ -134,6 +134,8 @@ def _describe(name: str, survey: Survey, neighbors_on: Sequence[str]) -> Dataset
             "neighbors_on": [roles[n].marker or titles[n] for n in axes],
             "pooled": survey.options.pooled,
             "map": given_map if len(given_map) == 2 else detect.map_columns(coordinates),
+            "map_is_shared": len(given_map) == 2
+            and (survey.options.pooled or len(survey.glimpses) == 1),
             "position": position if survey.platform == "imaging" else (),
             "pregate": [str(condition) for condition in survey.pregate],
             "scale_from": cohort.name if cohort else "",

@@ -49,7 +49,7 @@ def linearized(table: CellTable, spillover: Spillover | None) -> CellTable:
     """The table with amplifiers undone and compensation applied."""
     columns = [table.linear(n) for n in range(len(table.columns))]
     if spillover:
-        positions = _positions(table, spillover)
+        positions = positions_in(table, spillover)
         observed = np.array([columns[n] for n in positions], np.float32)
         for n, values in zip(positions, compensate(observed, spillover.matrix), strict=True):
             columns[n] = values
@@ -75,7 +75,7 @@ def _by_declaration(
         return Compensation(f"none: {done or 'the file has no matrix'}")
     if np.array_equal(spillover.matrix, np.eye(len(spillover.matrix))):
         return Compensation("none: the matrix is the identity")
-    _positions(table, spillover)
+    positions_in(table, spillover)
     if (
         not np.isfinite(spillover.matrix).all()
         or np.linalg.cond(spillover.matrix) > _WORST_CONDITION
@@ -84,7 +84,7 @@ def _by_declaration(
     return Compensation("from the given table" if given else "from the file's matrix", spillover)
 
 
-def _positions(table: CellTable, spillover: Spillover) -> list[int]:
+def positions_in(table: CellTable, spillover: Spillover) -> list[int]:
     """The matrix names channels in an order of its own, sometimes by number."""
     numbered = {str(n + 1): n for n in range(len(table.channels))}
     channels = [one._replace(name=one.name.partition("::")[0].strip()) for one in table.channels]
@@ -103,6 +103,6 @@ def _positions(table: CellTable, spillover: Spillover) -> list[int]:
 def _evidence(table: CellTable, spillover: Spillover | None) -> tuple[int, int]:
     if spillover is None:
         return 0, 0
-    observed = np.array([table.linear(n) for n in _positions(table, spillover)], float)
+    observed = np.array([table.linear(n) for n in positions_in(table, spillover)], float)
     observed = observed[:, np.isfinite(observed).all(axis=0)]
     return spill_evidence(observed, spillover.matrix) if observed.size else (0, 0)

@@ -1,7 +1,7 @@
 """Changes to a dataset that need no reindexing."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from vrquery.io.sheets import Sheet
 from vrquery.io.side_tables import join_samples
 from vrquery.io.sources import sample_name
 from vrquery.markers.vocabulary import identify, marker_key
+from vrquery.mem import embedding
 from vrquery.mem.calibration import with_boundary
 from vrquery.store.segments import ROW_KEY, Segment, read_arrays, write_columns
 from vrquery.store.stored import StoredDataset
@@ -180,6 +181,7 @@ def attach_columns(
     columns = [column for column in info.columns if column.name.casefold() not in folded]
     columns += [Column(name=name, numeric=values.dtype != object) for name, values in fresh.items()]
     changed = dataset.changed(columns=tuple(columns), map=tuple(fresh) if as_map else info.map)
+    changed = changed.changed(map_is_shared=as_map or info.map_is_shared)
     return replace(changed, segments=tuple(segments))
 
 
@@ -188,3 +190,23 @@ def _taken(values: Array, rows: Array) -> Array:
     if (rows >= 0).all():
         return np.asarray(values[rows])
     return np.where(rows >= 0, values[rows], np.array(None if values.dtype == object else np.nan))
+
+
+def attach_map(
+    dataset: StoredDataset,
+    method: str,
+    markers: Sequence[str],
+    seed: int,
+    folder: Path,
+    overwrite: bool,
+) -> StoredDataset:
+    """A new map, by default of every marker that all samples have."""
+    info, slots = dataset.info, dataset.shared_slots(markers)
+    names = [f"{embedding.method_title(method)}_{axis}" for axis in (1, 2)]
+    check_new_columns(dataset, names, overwrite)
+    embedding.check_size(info.cells, len(slots))
+    values = np.concatenate([dataset.values(n, slots) for n in range(len(info.samples))])
+    ends = np.cumsum([sample.cells for sample in info.samples])[:-1]
+    parts = np.split(embedding.embed(values, method, seed), ends)
+    columns = [dict(zip(names, part.T, strict=True)) for part in parts]
+    return attach_columns(dataset, columns, folder, overwrite, as_map=True)

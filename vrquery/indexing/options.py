@@ -4,28 +4,18 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field
 
 from vrquery.datasets import Platform, Species
 from vrquery.errors import InputError
-from vrquery.model import Frozen
-
-
-def _listed(value: Any) -> Any:
-    """`"a, b"` means the same as `["a", "b"]`."""
-    if isinstance(value, str):
-        return tuple(part.strip() for part in value.split(",") if part.strip())
-    return value
+from vrquery.model import Names, Options
 
 
 def _lowered(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-
-
-class AddOptions(Frozen):
+class AddOptions(Options):
     """None means: work it out from the files. docs/inputs.md explains each option."""
 
     platform: Annotated[Platform | None, BeforeValidator(_lowered)] = None
@@ -60,11 +50,7 @@ class AddOptions(Frozen):
 
     @classmethod
     def checked(cls, options: dict[str, Any]) -> Self:
-        try:
-            checked = cls(**{name: value for name, value in options.items() if value is not None})
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(f"Option {problem['loc'][0]}: {problem['msg']}.") from None
+        checked = super().checked(options)
         if checked.transformed and checked.cofactor:
             raise InputError("Transformed values take no cofactor. Give one of the two options.")
         return checked

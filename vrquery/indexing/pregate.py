@@ -118,12 +118,18 @@ def _bulk(values: Floats) -> tuple[float, float]:
     return median - reach, median + reach
 
 
-def _column(table: CellTable, roles: Sequence[Role], name: str) -> Array:
+def channels_of(table: CellTable, roles: Sequence[Role], name: str) -> list[int]:
+    """The channel that a condition names, or the two of its ratio."""
     if (n := find_role(roles, name)) is not None:
-        return table.columns[n]
+        return [n]
     top, bottom = (find_role(roles, part) for part in name.partition("/")[::2])
     if top is None or bottom is None or not (table.is_numeric(top) and table.is_numeric(bottom)):
         channels = listing(role.marker or role.channel.title for role in roles)
         raise InputError(f"--keep names '{name}', which {table.source} lacks. It has: {channels}.")
+    return [top, bottom]
+
+
+def _column(table: CellTable, roles: Sequence[Role], name: str) -> Array:
+    top, *bottom = (table.columns[n] for n in channels_of(table, roles, name))
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.asarray(table.columns[top] / table.columns[bottom])
+        return np.asarray(top / bottom[0] if bottom else top)

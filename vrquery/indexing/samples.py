@@ -9,8 +9,8 @@ import numpy as np
 from vrquery.arrays import Array, Floats, Integers
 from vrquery.datasets import Sample
 from vrquery.errors import InputError, listing
-from vrquery.indexing.compensation import Compensation, linearized
-from vrquery.indexing.pregate import passes
+from vrquery.indexing.compensation import Compensation, linearized, positions_in
+from vrquery.indexing.pregate import Condition, channels_of, passes
 from vrquery.indexing.roles import Role, find_role, metadata_titles
 from vrquery.indexing.survey import Glimpse, Survey, split_rows
 from vrquery.io.cell_table import CellTable
@@ -57,7 +57,7 @@ class SampleLoader:
                 raise InputError(f"{table.source} changed while it was being indexed.")
             column = survey.splitting_column(table)
             groups = {"": np.arange(table.cells)} if column is None else split_rows(table, column)
-            origin = _origin(glimpse, table, plan, self._slots)
+            origin = _origin(glimpse, table, plan, self._slots, survey.pregate)
             table = linearized(table, plan.spillover)
             passing = passes(table, glimpse.roles, survey.pregate)
             for group, rows in groups.items():
@@ -171,7 +171,11 @@ def _refuse_repeats(names: Sequence[str], remedy: str) -> None:
 
 
 def _origin(
-    glimpse: Glimpse, table: CellTable, plan: Compensation, slots: dict[str, int]
+    glimpse: Glimpse,
+    table: CellTable,
+    plan: Compensation,
+    slots: dict[str, int],
+    pregate: Sequence[Condition],
 ) -> Origin:
     keyed = {marker_key(role.marker): role.channel.name for role in glimpse.roles if role.marker}
     return Origin(
@@ -181,7 +185,24 @@ def _origin(
         layer=glimpse.source.layer,
         decimal=glimpse.source.decimal,
         checksum=table.checksum() if table.path else 0,
-        channels={slots[key]: name for key, name in keyed.items() if key in slots},
-        spill_channels=tuple(plan.spillover.channels) if plan.spillover else (),
+        channels={
+            title: table.channels[n].name
+            for n, title in metadata_titles(glimpse.roles).items()
+            if not title.isdigit()
+        }
+        | {str(slots[key]): name for key, name in keyed.items() if key in slots},
+        pregates=tuple(
+            (
+                tuple(
+                    table.channels[n].name for n in channels_of(table, glimpse.roles, one.column)
+                ),
+                one.comparison,
+                one.value,
+            )
+            for one in pregate
+        ),
+        spill_channels=tuple(table.channels[n].name for n in positions_in(table, plan.spillover))
+        if plan.spillover
+        else (),
         spillover=plan.spillover.matrix.tolist() if plan.spillover else (),
     )

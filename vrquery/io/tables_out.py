@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from vrquery.errors import InputError
 
 TABLE_SUFFIXES = (".csv", ".parquet")
+STRATEGY_SUFFIXES = (".json", ".xml")
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 # What a spreadsheet would run as a formula. A plain signed number is not one.
 _FORMULA = r"^([=@\t\r]|[-+].*[^\d.]|[-+]$)"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 
-from vrquery.errors import QueryError, did_you_mean
+from vrquery.errors import InputError, QueryError, did_you_mean
 from vrquery.language.parser import DEEPEST_NESTING, parse
 from vrquery.language.query import (
     Choice,
@@ -36,6 +36,11 @@ class CellType(Frozen):
     def occurs_in(self, species: str) -> bool:
         """A dataset of unknown species is taken to be human, as most are."""
         return self.species in ("both", "mouse" if species == "mouse" else "human")
+
+
+def check_label_name(name: str) -> None:
+    if not re.fullmatch(r"[^\[\]\n]{1,200}", name) or not name.strip():
+        raise InputError(f"A label's name is one line without brackets, unlike '{name}'.")
 
 
 def type_key(name: str) -> str:

@@ -53,12 +53,16 @@ def plot_annotation(annotation: Annotation) -> Figure:
 
 
 def plot_description(description: Description) -> Figure:
-    scores = description.to_frame()
+    return plot_scores(description.to_frame(), description.scale, description.dataset)
+
+
+def plot_scores(scores: pd.DataFrame, scale: str, dataset: str) -> Figure:
+    """A heatmap of populations by markers."""
     # Markers follow the population in which they peak, which makes blocks.
     peaks = scores.fillna(-np.inf).to_numpy().argmax(axis=0)
     scores = scores.iloc[:, np.lexsort((-scores.max().to_numpy(), peaks))]
-    colors, low = ("RdBu_r", -10) if description.scale == "relative" else ("cividis", 0)
-    title = f"{description.dataset}: {description.scale} MEM"
+    colors, low = ("RdBu_r", -10) if scale == "relative" else ("cividis", 0)
+    title = f"{dataset}: {scale} MEM"
     return _heatmap(scores, title, "Score", colors, (low, 10))
 
 

@@ -12,6 +12,8 @@ import grpc
 from vrquery.compute import Progress, no_progress
 from vrquery.datasets import Dataset
 from vrquery.errors import ServerError
+from vrquery.gating.options import GateOptions
+from vrquery.gating.strategies import Gating, Strategy
 from vrquery.io.label_files import Labels, read_labels
 from vrquery.language.library import CellType
 from vrquery.language.query import Query, Scale
@@ -165,6 +167,14 @@ class Client(Searcher):
         )
         with self._errors():
             return from_message(Description, self._stub.Describe(request, **self._call))
+
+    def gate(self, dataset: str, **options: Any) -> Gating:
+        request = pb.GateRequest(
+            dataset=dataset, cells=True, **GateOptions.checked(options).model_dump()
+        )
+        first, *rest = self._stream(self._stub.Gate, request)
+        batches = tuple(unpack(response.cells) for response in rest)
+        return Gating(from_message(Strategy, first.strategy), batches)
 
     def add(
         self,

@@ -1,7 +1,7 @@
 """Converts between the library's types and protocol messages. Their field names are the same."""
 
 from collections.abc import Iterator, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from google.protobuf.message import Message
@@ -9,8 +9,9 @@ from pydantic import BaseModel, ValidationError
 
 from vrquery.compute import slices
 from vrquery.errors import QueryError
+from vrquery.gating.strategies import Strategy
 from vrquery.language.query import Label, Query
-from vrquery.remote.v1 import query_pb2, results_pb2
+from vrquery.remote.v1 import gating_pb2, query_pb2, results_pb2
 from vrquery.search.results import CellBatch
 
 M = TypeVar("M", bound=Message)
@@ -25,6 +26,22 @@ def to_message(kind: type[M], model: BaseModel) -> M:
 
 def from_message(kind: type[T], message: Message) -> T:
     return kind.model_validate(message, from_attributes=True)
+
+
+def strategy_to_message(strategy: Strategy) -> gating_pb2.Strategy:
+    """Messages have no lists of lists, so polygons travel flat."""
+    fields = strategy.model_dump()
+    for step in fields["steps"]:
+        step["polygon"] = [value for corner in step["polygon"] for value in corner]
+    return gating_pb2.Strategy(**fields)
+
+
+def given_fields(message: Message) -> dict[str, Any]:
+    """The fields that are set, as options for the library."""
+    return {
+        field.name: value if isinstance(value, str | float | int) else list(value)
+        for field, value in message.ListFields()
+    }
 
 
 def named_labels(labels: Mapping[str, str]) -> list[query_pb2.NamedLabel]:

@@ -132,7 +132,7 @@ def _statistics(populations: Populations) -> tuple[Floats, Floats]:
         has_marker = np.array([slot in one for one in by_sample])[owners]
         rows = np.flatnonzero(has_marker & (codes != EXCLUDED))
         own, median, calibrated = (np.concatenate(k)[codes[has_marker] != EXCLUDED] for k in kinds)
-        found[:4, :, slot] = group_statistics(own, codes[rows], groups)
+        found[:4, :, slot] = group_statistics(own, codes[rows], groups, others=True)
         found[4, :, slot] = group_statistics(calibrated, codes[rows], groups)[0]
         return rows, np.square(
             median - found[0, np.maximum(codes[rows], 0), slot], dtype=np.float32

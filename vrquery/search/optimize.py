@@ -15,6 +15,7 @@ from vrquery.search.descriptions import OptimizedLabel
 from vrquery.search.populations import EXCLUDED, Populations
 from vrquery.search.rules import make_rule
 from vrquery.search.scan import ScoreColumn, scan
+from vrquery.search.thresholds import STEPS_PER_POINT, best_step, recovery
 from vrquery.store.scores import sample_scores
 from vrquery.store.segments import BLOCK
 
@@ -26,7 +27,6 @@ _LEVELS: tuple[Level, ...] = ("+", "-", "hi", "dim", "lo/-")
 _WEIGHTS = (0.25, 0.5, 1.0, 2.0, 4.0)
 # What a term must add to F1 to earn its place, and a weight to differ from 1.
 _WORTH_A_TERM, _WORTH_A_WEIGHT = 0.003, 0.002
-_STEPS_PER_POINT = 2
 
 Choice = dict[int, tuple[Level, float]]
 
@@ -42,13 +42,7 @@ class _Cells(NamedTuple):
         """Precision, recall and F1 at thresholds from 100 downward."""
         total = sum(weight * self.squares[slot, level] for slot, (level, weight) in choice.items())
         mean_square = np.asarray(total) / sum(weight for _, weight in choice.values())
-        steps = np.ceil((100 - scores.similarity(mean_square, "calibrated")) * _STEPS_PER_POINT)
-        hits, strays = (
-            np.cumsum(np.bincount(steps.astype(np.intp), weights, 100 * _STEPS_PER_POINT + 2))
-            for weights in (self.wanted, self.unwanted)
-        )
-        found = np.maximum(hits + strays, 1e-9)
-        return hits / found, hits / hits[-1], 2 * hits / (found + hits[-1])
+        return recovery(scores.similarity(mean_square, "calibrated"), self.wanted, self.unwanted)
 
     def f1(self, choice: Choice) -> float:
         return float(self.curve(choice)[2].max()) if choice else 0.0
@@ -72,11 +66,8 @@ def optimize(populations: Populations, target: int, max_markers: int, seed: int)
     )
     choice = _select(training, max_markers)
     fitted = training.curve(choice)[2]
-    # The middle of the best stretch leaves a margin on both sides.
-    step = min(
-        int(np.median(np.flatnonzero(fitted >= fitted.max() - 5e-4))), 100 * _STEPS_PER_POINT
-    )
-    threshold = 100 - step / _STEPS_PER_POINT
+    step = best_step(fitted)
+    threshold = 100 - step / STEPS_PER_POINT
     terms = [_term(info.markers[slot].name, *chosen) for slot, chosen in choice.items()]
     terms.sort(key=lambda term: -term.score)
     precision, recall, f1 = (float(curve[step]) for curve in testing.curve(choice))

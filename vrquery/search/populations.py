@@ -8,9 +8,13 @@ import numpy as np
 from vrquery.arrays import Integers
 from vrquery.conditions import satisfies
 from vrquery.errors import InputError, NotFoundError, QueryError, listing
+from vrquery.language.parser import parse
+from vrquery.language.printer import print_selection
+from vrquery.language.query import Label, Term
 from vrquery.search.evaluation import sample_outcomes
-from vrquery.search.plan import DatasetPlan, Prepared
+from vrquery.search.plan import DatasetPlan, Prepared, plan_datasets, prepare
 from vrquery.search.units import ColumnCache
+from vrquery.store.snapshot import Snapshot
 from vrquery.store.stored import StoredDataset
 
 MOST_POPULATIONS = 1000
@@ -74,3 +78,22 @@ def by_search(prepared: Prepared, plans: list[DatasetPlan], cache: ColumnCache) 
     if not any((one == 0).any() for one in codes):
         raise QueryError(f"No cell in {dataset.info.name} matches {prepared.text}.")
     return Populations(dataset, [prepared.text], codes)
+
+
+def scope_of(
+    snapshot: Snapshot, dataset: str, query: str | None, where: str | None, cache: ColumnCache
+) -> Populations:
+    """One population: the cells that pass the query and the filters, or without either all."""
+    stored = snapshot.dataset(dataset)
+    if not (query or where):
+        return Populations(
+            stored, ["all"], [np.zeros(s.cells, np.int16) for s in stored.info.samples]
+        )
+    if query is None:  # a label that every cell matches
+        marker = stored.info.markers[stored.shared_slots()[0]].name
+        query = print_selection(
+            Label(parts=(Term(marker=marker, score=0),), scale="absolute", threshold=0)
+        )
+    joiner = "and" if parse(query).filters else "where"
+    prepared = prepare(f"{query} {joiner} {where}" if where else query, snapshot)
+    return by_search(prepared, plan_datasets(prepared, [stored], cache), cache)

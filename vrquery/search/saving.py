@@ -1,10 +1,9 @@
 """Saves labels in the catalog, once they are known to be searchable."""
 
-import re
 from collections.abc import Mapping
 
-from vrquery.errors import ExistsError, InputError
-from vrquery.language.library import definition, type_key
+from vrquery.errors import ExistsError
+from vrquery.language.library import check_label_name, definition, type_key
 from vrquery.search.plan import prepare
 from vrquery.store.snapshot import SnapshotReader
 from vrquery.store.writer import changing
@@ -15,8 +14,7 @@ def save_labels(reader: SnapshotReader, labels: Mapping[str, str], replace: bool
     with changing(reader) as change:
         saved = {type_key(name): name for name in change.before.labels}
         for name, text in labels.items():
-            if not re.fullmatch(r"[^\[\]\n]{1,200}", name) or not name.strip():
-                raise InputError(f"A label's name is one line without brackets, unlike '{name}'.")
+            check_label_name(name)
             if (old := saved.get(type_key(name))) and not replace:
                 raise ExistsError(
                     f"A label '{old}' is saved already. Pass --replace to replace it."

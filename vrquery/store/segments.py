@@ -27,8 +27,10 @@ class Origin(Frozen):
     layer: str | None = None
     decimal: str | None = None
     checksum: int = 0
-    # The source file's channel for each marker slot, and the matrix that was applied.
-    channels: dict[int, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    # The source file's channel for each marker, by its slot, and for each metadata column.
+    channels: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    # Each pre-gate's channel or ratio of two, its comparison and its value.
+    pregates: tuple[tuple[tuple[str, ...], str, str], ...] = ()
     spill_channels: tuple[str, ...] = ()
     spillover: tuple[tuple[float, ...], ...] = ()
 

@@ -23,6 +23,8 @@ class Snapshot:
 
     datasets: dict[str, StoredDataset] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
+    # The dataset in which each discovered label was found.
+    label_origins: dict[str, str] = field(default_factory=dict)
 
     def dataset(self, name: str) -> StoredDataset:
         if found := self.datasets.get(name.casefold()):
@@ -94,13 +96,17 @@ class SnapshotReader:
                     "SELECT info, segments FROM c.datasets ORDER BY key"
                 ).fetchall()
                 labels = database.execute(
-                    "SELECT name, text FROM c.labels ORDER BY name"
+                    "SELECT name, text, origin FROM c.labels ORDER BY name"
                 ).fetchall()
         except duckdb.Error as error:
             raise CatalogError(f"The catalog's {METADATA_FILE} cannot be read: {error}") from None
         # Unchanged datasets keep their objects, and with them their cached scores.
         parsed = self._parsed = {row: self._parsed.get(row) or self._parse(*row) for row in rows}
-        return Snapshot({one.info.name.casefold(): one for one in parsed.values()}, dict(labels))
+        return Snapshot(
+            {one.info.name.casefold(): one for one in parsed.values()},
+            {name: text for name, text, _ in labels},
+            {name: origin for name, _, origin in labels if origin},
+        )
 
     def _parse(self, info: str, segments: str) -> StoredDataset:
         files = tuple(Segment(**segment) for segment in json.loads(segments))

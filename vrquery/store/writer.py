@@ -34,7 +34,7 @@ _STAGING_LOCK = "writing.lock"
 _SCHEMA = f"""
     CREATE TABLE format AS SELECT {FORMAT_VERSION} AS version;
     CREATE TABLE datasets (key VARCHAR, info VARCHAR, segments VARCHAR);
-    CREATE TABLE labels (name VARCHAR, text VARCHAR);
+    CREATE TABLE labels (name VARCHAR, text VARCHAR, origin VARCHAR);
 """
 
 
@@ -66,10 +66,10 @@ class Change:
     def drop(self, name: str) -> None:
         self._database.execute("DELETE FROM datasets WHERE key = ?", [name.casefold()])
 
-    def set_label(self, name: str, text: str | None) -> None:
+    def set_label(self, name: str, text: str | None, origin: str = "") -> None:
         self._database.execute("DELETE FROM labels WHERE name = ?", [name])
         if text is not None:
-            self._database.execute("INSERT INTO labels VALUES (?, ?)", [name, text])
+            self._database.execute("INSERT INTO labels VALUES (?, ?, ?)", [name, text, origin])
 
 
 @contextmanager

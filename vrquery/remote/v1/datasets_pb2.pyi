@@ -6,7 +6,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Dataset(_message.Message):
-    __slots__ = ("name", "revision", "platform", "species", "transformed", "markers", "samples", "columns", "neighbors_on", "pooled", "map", "position", "pregate", "batch_column", "scale_from", "iqr_ref", "largest_absolute", "largest_relative", "unit", "notes", "advice")
+    __slots__ = ("name", "revision", "platform", "species", "transformed", "markers", "samples", "columns", "neighbors_on", "pooled", "map", "position", "pregate", "batch_column", "scale_from", "iqr_ref", "largest_absolute", "largest_relative", "unit", "notes", "advice", "map_is_shared")
     NAME_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     PLATFORM_FIELD_NUMBER: _ClassVar[int]
@@ -28,6 +28,7 @@ class Dataset(_message.Message):
     UNIT_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
     ADVICE_FIELD_NUMBER: _ClassVar[int]
+    MAP_IS_SHARED_FIELD_NUMBER: _ClassVar[int]
     name: str
     revision: int
     platform: str
@@ -49,7 +50,8 @@ class Dataset(_message.Message):
     unit: float
     notes: _containers.RepeatedScalarFieldContainer[str]
     advice: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., revision: _Optional[int] = ..., platform: _Optional[str] = ..., species: _Optional[str] = ..., transformed: bool = ..., markers: _Optional[_Iterable[_Union[Marker, _Mapping]]] = ..., samples: _Optional[_Iterable[_Union[Sample, _Mapping]]] = ..., columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., neighbors_on: _Optional[_Iterable[str]] = ..., pooled: bool = ..., map: _Optional[_Iterable[str]] = ..., position: _Optional[_Iterable[str]] = ..., pregate: _Optional[_Iterable[str]] = ..., batch_column: _Optional[str] = ..., scale_from: _Optional[str] = ..., iqr_ref: _Optional[float] = ..., largest_absolute: _Optional[float] = ..., largest_relative: _Optional[float] = ..., unit: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ..., advice: _Optional[_Iterable[str]] = ...) -> None: ...
+    map_is_shared: bool
+    def __init__(self, name: _Optional[str] = ..., revision: _Optional[int] = ..., platform: _Optional[str] = ..., species: _Optional[str] = ..., transformed: bool = ..., markers: _Optional[_Iterable[_Union[Marker, _Mapping]]] = ..., samples: _Optional[_Iterable[_Union[Sample, _Mapping]]] = ..., columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., neighbors_on: _Optional[_Iterable[str]] = ..., pooled: bool = ..., map: _Optional[_Iterable[str]] = ..., position: _Optional[_Iterable[str]] = ..., pregate: _Optional[_Iterable[str]] = ..., batch_column: _Optional[str] = ..., scale_from: _Optional[str] = ..., iqr_ref: _Optional[float] = ..., largest_absolute: _Optional[float] = ..., largest_relative: _Optional[float] = ..., unit: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ..., advice: _Optional[_Iterable[str]] = ..., map_is_shared: bool = ...) -> None: ...
 
 class Marker(_message.Message):
     __slots__ = ("name", "channel", "cofactor", "signal", "iqr", "calibration")

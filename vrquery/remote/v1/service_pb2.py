@@ -23,51 +23,56 @@ _sym_db = _symbol_database.Default()
 
 
 from vrquery.remote.v1 import datasets_pb2 as vrquery_dot_v1_dot_datasets__pb2
+from vrquery.remote.v1 import gating_pb2 as vrquery_dot_v1_dot_gating__pb2
 from vrquery.remote.v1 import query_pb2 as vrquery_dot_v1_dot_query__pb2
 from vrquery.remote.v1 import results_pb2 as vrquery_dot_v1_dot_results__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18vrquery/v1/service.proto\x12\nvrquery.v1\x1a\x19vrquery/v1/datasets.proto\x1a\x16vrquery/v1/query.proto\x1a\x18vrquery/v1/results.proto\"5\n\x0cParseRequest\x12%\n\x05query\x18\x01 \x01(\x0b\x32\x16.vrquery.v1.QueryInput\"M\n\rParseResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05scale\x18\x02 \x01(\t\x12\x1f\n\x05terms\x18\x03 \x03(\x0b\x32\x10.vrquery.v1.Term\"K\n\x13ListDatasetsRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"V\n\x14ListDatasetsResponse\x12%\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\x13.vrquery.v1.Dataset\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\":\n\x11ListLabelsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"S\n\x12ListLabelsResponse\x12$\n\x06labels\x18\x01 \x03(\x0b\x32\x14.vrquery.v1.CellType\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xb4\x01\n\rSearchRequest\x12\'\n\x07queries\x18\x01 \x03(\x0b\x32\x16.vrquery.v1.QueryInput\x12\x10\n\x08\x64\x61tasets\x18\x02 \x03(\t\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04\x62\x65st\x18\x04 \x01(\x05H\x01\x88\x01\x01\x12&\n\x06labels\x18\x05 \x03(\x0b\x32\x16.vrquery.v1.NamedLabelB\x0c\n\n_thresholdB\x07\n\x05_best\"\xb0\x01\n\x12StreamCellsRequest\x12%\n\x05query\x18\x01 \x01(\x0b\x32\x16.vrquery.v1.QueryInput\x12\x10\n\x08\x64\x61tasets\x18\x02 \x03(\t\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12&\n\x06labels\x18\x04 \x03(\x0b\x32\x16.vrquery.v1.NamedLabel\x12\x13\n\x0b\x63oordinates\x18\x05 \x01(\x08\x42\x0c\n\n_threshold\"\x9f\x01\n\x0f\x41nnotateRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12&\n\x06labels\x18\x02 \x03(\x0b\x32\x16.vrquery.v1.NamedLabel\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x06refine\x18\x04 \x01(\x08H\x01\x88\x01\x01\x12\r\n\x05\x63\x65lls\x18\x05 \x01(\x08\x42\x0c\n\n_thresholdB\t\n\x07_refine\"t\n\x10\x41nnotateResponse\x12\x30\n\x07summary\x18\x01 \x01(\x0b\x32\x1d.vrquery.v1.AnnotationSummaryH\x00\x12&\n\x05\x63\x65lls\x18\x02 \x01(\x0b\x32\x15.vrquery.v1.CellBatchH\x00\x42\x06\n\x04part\"\xb0\x01\n\x0f\x44\x65scribeRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x02\x62y\x18\x02 \x01(\tH\x00\x12\'\n\x05query\x18\x03 \x01(\x0b\x32\x16.vrquery.v1.QueryInputH\x00\x12\r\n\x05scale\x18\x04 \x01(\t\x12\x16\n\treference\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x17\n\x0f\x61utomatic_floor\x18\x06 \x01(\x08\x42\x07\n\x05\x63\x65llsB\x0c\n\n_reference\"n\n\x11\x41\x64\x64\x44\x61tasetRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x16.vrquery.v1.AddOptionsH\x00\x12&\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x15.vrquery.v1.FileChunkH\x00\x42\x06\n\x04part\"\xf8\x03\n\nAddOptions\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07replace\x18\x02 \x01(\x08\x12\x15\n\x08platform\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07species\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x18\n\x0btransformed\x18\x05 \x01(\x08H\x02\x88\x01\x01\x12\x15\n\x08\x63ofactor\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12\x19\n\x0c\x63ompensation\x18\x07 \x01(\tH\x04\x88\x01\x01\x12\x1a\n\rsample_column\x18\x08 \x01(\tH\x05\x88\x01\x01\x12\x18\n\x0bname_column\x18\t \x01(\tH\x06\x88\x01\x01\x12\x12\n\x05\x62\x61tch\x18\n \x01(\tH\x07\x88\x01\x01\x12\x14\n\x07\x64\x65\x63imal\x18\x0b \x01(\tH\x08\x88\x01\x01\x12\x0c\n\x04keep\x18\x0c \x03(\t\x12\x17\n\x0f\x64rop_incomplete\x18\r \x01(\x08\x12\x14\n\x0cneighbors_on\x18\x0e \x03(\t\x12\x0e\n\x06pooled\x18\x0f \x01(\x08\x12\x17\n\nscale_from\x18\x10 \x01(\tH\t\x88\x01\x01\x42\x0b\n\t_platformB\n\n\x08_speciesB\x0e\n\x0c_transformedB\x0b\n\t_cofactorB\x0f\n\r_compensationB\x10\n\x0e_sample_columnB\x0e\n\x0c_name_columnB\x08\n\x06_batchB\n\n\x08_decimalB\r\n\x0b_scale_from\"\xa2\x01\n\tFileChunk\x12(\n\x04role\x18\x01 \x01(\x0e\x32\x1a.vrquery.v1.FileChunk.Role\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"O\n\x04Role\x12\x0e\n\nROLE_CELLS\x10\x00\x12\x10\n\x0cROLE_SAMPLES\x10\x01\x12\x0e\n\nROLE_PANEL\x10\x02\x12\x15\n\x11ROLE_COMPENSATION\x10\x03\"n\n\x12\x41\x64\x64\x44\x61tasetResponse\x12(\n\x08progress\x18\x01 \x01(\x0b\x32\x14.vrquery.v1.ProgressH\x00\x12&\n\x07\x64\x61taset\x18\x02 \x01(\x0b\x32\x13.vrquery.v1.DatasetH\x00\x42\x06\n\x04part\"6\n\x08Progress\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0c\n\x04\x64one\x18\x02 \x01(\x03\x12\r\n\x05total\x18\x03 \x01(\x03\x32\xd3\x04\n\x0eVrqueryService\x12<\n\x05Parse\x12\x18.vrquery.v1.ParseRequest\x1a\x19.vrquery.v1.ParseResponse\x12Q\n\x0cListDatasets\x12\x1f.vrquery.v1.ListDatasetsRequest\x1a .vrquery.v1.ListDatasetsResponse\x12K\n\nListLabels\x12\x1d.vrquery.v1.ListLabelsRequest\x1a\x1e.vrquery.v1.ListLabelsResponse\x12?\n\x06Search\x12\x19.vrquery.v1.SearchRequest\x1a\x18.vrquery.v1.SearchResult0\x01\x12\x46\n\x0bStreamCells\x12\x1e.vrquery.v1.StreamCellsRequest\x1a\x15.vrquery.v1.CellBatch0\x01\x12G\n\x08\x41nnotate\x12\x1b.vrquery.v1.AnnotateRequest\x1a\x1c.vrquery.v1.AnnotateResponse0\x01\x12@\n\x08\x44\x65scribe\x12\x1b.vrquery.v1.DescribeRequest\x1a\x17.vrquery.v1.Description\x12O\n\nAddDataset\x12\x1d.vrquery.v1.AddDatasetRequest\x1a\x1e.vrquery.v1.AddDatasetResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18vrquery/v1/service.proto\x12\nvrquery.v1\x1a\x19vrquery/v1/datasets.proto\x1a\x17vrquery/v1/gating.proto\x1a\x16vrquery/v1/query.proto\x1a\x18vrquery/v1/results.proto\"5\n\x0cParseRequest\x12%\n\x05query\x18\x01 \x01(\x0b\x32\x16.vrquery.v1.QueryInput\"M\n\rParseResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05scale\x18\x02 \x01(\t\x12\x1f\n\x05terms\x18\x03 \x03(\x0b\x32\x10.vrquery.v1.Term\"K\n\x13ListDatasetsRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"V\n\x14ListDatasetsResponse\x12%\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\x13.vrquery.v1.Dataset\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\":\n\x11ListLabelsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"S\n\x12ListLabelsResponse\x12$\n\x06labels\x18\x01 \x03(\x0b\x32\x14.vrquery.v1.CellType\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xb4\x01\n\rSearchRequest\x12\'\n\x07queries\x18\x01 \x03(\x0b\x32\x16.vrquery.v1.QueryInput\x12\x10\n\x08\x64\x61tasets\x18\x02 \x03(\t\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04\x62\x65st\x18\x04 \x01(\x05H\x01\x88\x01\x01\x12&\n\x06labels\x18\x05 \x03(\x0b\x32\x16.vrquery.v1.NamedLabelB\x0c\n\n_thresholdB\x07\n\x05_best\"\xb0\x01\n\x12StreamCellsRequest\x12%\n\x05query\x18\x01 \x01(\x0b\x32\x16.vrquery.v1.QueryInput\x12\x10\n\x08\x64\x61tasets\x18\x02 \x03(\t\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12&\n\x06labels\x18\x04 \x03(\x0b\x32\x16.vrquery.v1.NamedLabel\x12\x13\n\x0b\x63oordinates\x18\x05 \x01(\x08\x42\x0c\n\n_threshold\"\x9f\x01\n\x0f\x41nnotateRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12&\n\x06labels\x18\x02 \x03(\x0b\x32\x16.vrquery.v1.NamedLabel\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x06refine\x18\x04 \x01(\x08H\x01\x88\x01\x01\x12\r\n\x05\x63\x65lls\x18\x05 \x01(\x08\x42\x0c\n\n_thresholdB\t\n\x07_refine\"t\n\x10\x41nnotateResponse\x12\x30\n\x07summary\x18\x01 \x01(\x0b\x32\x1d.vrquery.v1.AnnotationSummaryH\x00\x12&\n\x05\x63\x65lls\x18\x02 \x01(\x0b\x32\x15.vrquery.v1.CellBatchH\x00\x42\x06\n\x04part\"\xb0\x01\n\x0f\x44\x65scribeRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x02\x62y\x18\x02 \x01(\tH\x00\x12\'\n\x05query\x18\x03 \x01(\x0b\x32\x16.vrquery.v1.QueryInputH\x00\x12\r\n\x05scale\x18\x04 \x01(\t\x12\x16\n\treference\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x17\n\x0f\x61utomatic_floor\x18\x06 \x01(\x08\x42\x07\n\x05\x63\x65llsB\x0c\n\n_reference\"\xd3\x03\n\x0bGateRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x13\n\x06\x63olumn\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05value\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x13\n\x06search\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x17\n\npopulation\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x12\n\x05\x66\x61vor\x18\x06 \x01(\tH\x04\x88\x01\x01\x12\x16\n\tmax_depth\x18\x07 \x01(\x05H\x05\x88\x01\x01\x12\x19\n\x0cmax_vertices\x18\x08 \x01(\x05H\x06\x88\x01\x01\x12\x18\n\x0bmax_markers\x18\t \x01(\x05H\x07\x88\x01\x01\x12\x0f\n\x07markers\x18\n \x03(\t\x12\x14\n\x0csurface_only\x18\x0b \x01(\x08\x12\x18\n\x0bshared_with\x18\x0c \x01(\tH\x08\x88\x01\x01\x12\x0f\n\x07scatter\x18\r \x01(\x08\x12\x14\n\x0cpanel_design\x18\x0e \x01(\x08\x12\x0c\n\x04seed\x18\x0f \x01(\x03\x12\r\n\x05\x63\x65lls\x18\x10 \x01(\x08\x42\t\n\x07_columnB\x08\n\x06_valueB\t\n\x07_searchB\r\n\x0b_populationB\x08\n\x06_favorB\x0c\n\n_max_depthB\x0f\n\r_max_verticesB\x0e\n\x0c_max_markersB\x0e\n\x0c_shared_with\"h\n\x0cGateResponse\x12(\n\x08strategy\x18\x01 \x01(\x0b\x32\x14.vrquery.v1.StrategyH\x00\x12&\n\x05\x63\x65lls\x18\x02 \x01(\x0b\x32\x15.vrquery.v1.CellBatchH\x00\x42\x06\n\x04part\"n\n\x11\x41\x64\x64\x44\x61tasetRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x16.vrquery.v1.AddOptionsH\x00\x12&\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x15.vrquery.v1.FileChunkH\x00\x42\x06\n\x04part\"\xf8\x03\n\nAddOptions\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07replace\x18\x02 \x01(\x08\x12\x15\n\x08platform\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07species\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x18\n\x0btransformed\x18\x05 \x01(\x08H\x02\x88\x01\x01\x12\x15\n\x08\x63ofactor\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12\x19\n\x0c\x63ompensation\x18\x07 \x01(\tH\x04\x88\x01\x01\x12\x1a\n\rsample_column\x18\x08 \x01(\tH\x05\x88\x01\x01\x12\x18\n\x0bname_column\x18\t \x01(\tH\x06\x88\x01\x01\x12\x12\n\x05\x62\x61tch\x18\n \x01(\tH\x07\x88\x01\x01\x12\x14\n\x07\x64\x65\x63imal\x18\x0b \x01(\tH\x08\x88\x01\x01\x12\x0c\n\x04keep\x18\x0c \x03(\t\x12\x17\n\x0f\x64rop_incomplete\x18\r \x01(\x08\x12\x14\n\x0cneighbors_on\x18\x0e \x03(\t\x12\x0e\n\x06pooled\x18\x0f \x01(\x08\x12\x17\n\nscale_from\x18\x10 \x01(\tH\t\x88\x01\x01\x42\x0b\n\t_platformB\n\n\x08_speciesB\x0e\n\x0c_transformedB\x0b\n\t_cofactorB\x0f\n\r_compensationB\x10\n\x0e_sample_columnB\x0e\n\x0c_name_columnB\x08\n\x06_batchB\n\n\x08_decimalB\r\n\x0b_scale_from\"\xa2\x01\n\tFileChunk\x12(\n\x04role\x18\x01 \x01(\x0e\x32\x1a.vrquery.v1.FileChunk.Role\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"O\n\x04Role\x12\x0e\n\nROLE_CELLS\x10\x00\x12\x10\n\x0cROLE_SAMPLES\x10\x01\x12\x0e\n\nROLE_PANEL\x10\x02\x12\x15\n\x11ROLE_COMPENSATION\x10\x03\"n\n\x12\x41\x64\x64\x44\x61tasetResponse\x12(\n\x08progress\x18\x01 \x01(\x0b\x32\x14.vrquery.v1.ProgressH\x00\x12&\n\x07\x64\x61taset\x18\x02 \x01(\x0b\x32\x13.vrquery.v1.DatasetH\x00\x42\x06\n\x04part\"6\n\x08Progress\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0c\n\x04\x64one\x18\x02 \x01(\x03\x12\r\n\x05total\x18\x03 \x01(\x03\x32\x90\x05\n\x0eVrqueryService\x12<\n\x05Parse\x12\x18.vrquery.v1.ParseRequest\x1a\x19.vrquery.v1.ParseResponse\x12Q\n\x0cListDatasets\x12\x1f.vrquery.v1.ListDatasetsRequest\x1a .vrquery.v1.ListDatasetsResponse\x12K\n\nListLabels\x12\x1d.vrquery.v1.ListLabelsRequest\x1a\x1e.vrquery.v1.ListLabelsResponse\x12?\n\x06Search\x12\x19.vrquery.v1.SearchRequest\x1a\x18.vrquery.v1.SearchResult0\x01\x12\x46\n\x0bStreamCells\x12\x1e.vrquery.v1.StreamCellsRequest\x1a\x15.vrquery.v1.CellBatch0\x01\x12G\n\x08\x41nnotate\x12\x1b.vrquery.v1.AnnotateRequest\x1a\x1c.vrquery.v1.AnnotateResponse0\x01\x12@\n\x08\x44\x65scribe\x12\x1b.vrquery.v1.DescribeRequest\x1a\x17.vrquery.v1.Description\x12;\n\x04Gate\x12\x17.vrquery.v1.GateRequest\x1a\x18.vrquery.v1.GateResponse0\x01\x12O\n\nAddDataset\x12\x1d.vrquery.v1.AddDatasetRequest\x1a\x1e.vrquery.v1.AddDatasetResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'vrquery.v1.service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PARSEREQUEST']._serialized_start=117
-  _globals['_PARSEREQUEST']._serialized_end=170
-  _globals['_PARSERESPONSE']._serialized_start=172
-  _globals['_PARSERESPONSE']._serialized_end=249
-  _globals['_LISTDATASETSREQUEST']._serialized_start=251
-  _globals['_LISTDATASETSREQUEST']._serialized_end=326
-  _globals['_LISTDATASETSRESPONSE']._serialized_start=328
-  _globals['_LISTDATASETSRESPONSE']._serialized_end=414
-  _globals['_LISTLABELSREQUEST']._serialized_start=416
-  _globals['_LISTLABELSREQUEST']._serialized_end=474
-  _globals['_LISTLABELSRESPONSE']._serialized_start=476
-  _globals['_LISTLABELSRESPONSE']._serialized_end=559
-  _globals['_SEARCHREQUEST']._serialized_start=562
-  _globals['_SEARCHREQUEST']._serialized_end=742
-  _globals['_STREAMCELLSREQUEST']._serialized_start=745
-  _globals['_STREAMCELLSREQUEST']._serialized_end=921
-  _globals['_ANNOTATEREQUEST']._serialized_start=924
-  _globals['_ANNOTATEREQUEST']._serialized_end=1083
-  _globals['_ANNOTATERESPONSE']._serialized_start=1085
-  _globals['_ANNOTATERESPONSE']._serialized_end=1201
-  _globals['_DESCRIBEREQUEST']._serialized_start=1204
-  _globals['_DESCRIBEREQUEST']._serialized_end=1380
-  _globals['_ADDDATASETREQUEST']._serialized_start=1382
-  _globals['_ADDDATASETREQUEST']._serialized_end=1492
-  _globals['_ADDOPTIONS']._serialized_start=1495
-  _globals['_ADDOPTIONS']._serialized_end=1999
-  _globals['_FILECHUNK']._serialized_start=2002
-  _globals['_FILECHUNK']._serialized_end=2164
-  _globals['_FILECHUNK_ROLE']._serialized_start=2085
-  _globals['_FILECHUNK_ROLE']._serialized_end=2164
-  _globals['_ADDDATASETRESPONSE']._serialized_start=2166
-  _globals['_ADDDATASETRESPONSE']._serialized_end=2276
-  _globals['_PROGRESS']._serialized_start=2278
-  _globals['_PROGRESS']._serialized_end=2332
-  _globals['_VRQUERYSERVICE']._serialized_start=2335
-  _globals['_VRQUERYSERVICE']._serialized_end=2930
+  _globals['_PARSEREQUEST']._serialized_start=142
+  _globals['_PARSEREQUEST']._serialized_end=195
+  _globals['_PARSERESPONSE']._serialized_start=197
+  _globals['_PARSERESPONSE']._serialized_end=274
+  _globals['_LISTDATASETSREQUEST']._serialized_start=276
+  _globals['_LISTDATASETSREQUEST']._serialized_end=351
+  _globals['_LISTDATASETSRESPONSE']._serialized_start=353
+  _globals['_LISTDATASETSRESPONSE']._serialized_end=439
+  _globals['_LISTLABELSREQUEST']._serialized_start=441
+  _globals['_LISTLABELSREQUEST']._serialized_end=499
+  _globals['_LISTLABELSRESPONSE']._serialized_start=501
+  _globals['_LISTLABELSRESPONSE']._serialized_end=584
+  _globals['_SEARCHREQUEST']._serialized_start=587
+  _globals['_SEARCHREQUEST']._serialized_end=767
+  _globals['_STREAMCELLSREQUEST']._serialized_start=770
+  _globals['_STREAMCELLSREQUEST']._serialized_end=946
+  _globals['_ANNOTATEREQUEST']._serialized_start=949
+  _globals['_ANNOTATEREQUEST']._serialized_end=1108
+  _globals['_ANNOTATERESPONSE']._serialized_start=1110
+  _globals['_ANNOTATERESPONSE']._serialized_end=1226
+  _globals['_DESCRIBEREQUEST']._serialized_start=1229
+  _globals['_DESCRIBEREQUEST']._serialized_end=1405
+  _globals['_GATEREQUEST']._serialized_start=1408
+  _globals['_GATEREQUEST']._serialized_end=1875
+  _globals['_GATERESPONSE']._serialized_start=1877
+  _globals['_GATERESPONSE']._serialized_end=1981
+  _globals['_ADDDATASETREQUEST']._serialized_start=1983
+  _globals['_ADDDATASETREQUEST']._serialized_end=2093
+  _globals['_ADDOPTIONS']._serialized_start=2096
+  _globals['_ADDOPTIONS']._serialized_end=2600
+  _globals['_FILECHUNK']._serialized_start=2603
+  _globals['_FILECHUNK']._serialized_end=2765
+  _globals['_FILECHUNK_ROLE']._serialized_start=2686
+  _globals['_FILECHUNK_ROLE']._serialized_end=2765
+  _globals['_ADDDATASETRESPONSE']._serialized_start=2767
+  _globals['_ADDDATASETRESPONSE']._serialized_end=2877
+  _globals['_PROGRESS']._serialized_start=2879
+  _globals['_PROGRESS']._serialized_end=2933
+  _globals['_VRQUERYSERVICE']._serialized_start=2936
+  _globals['_VRQUERYSERVICE']._serialized_end=3592
 # @@protoc_insertion_point(module_scope)

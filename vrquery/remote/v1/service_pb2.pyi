@@ -1,4 +1,5 @@
 from vrquery.remote.v1 import datasets_pb2 as _datasets_pb2
+from vrquery.remote.v1 import gating_pb2 as _gating_pb2
 from vrquery.remote.v1 import query_pb2 as _query_pb2
 from vrquery.remote.v1 import results_pb2 as _results_pb2
 from google.protobuf.internal import containers as _containers
@@ -124,6 +125,50 @@ class DescribeRequest(_message.Message):
     reference: str
     automatic_floor: bool
     def __init__(self, dataset: _Optional[str] = ..., by: _Optional[str] = ..., query: _Optional[_Union[_query_pb2.QueryInput, _Mapping]] = ..., scale: _Optional[str] = ..., reference: _Optional[str] = ..., automatic_floor: bool = ...) -> None: ...
+
+class GateRequest(_message.Message):
+    __slots__ = ("dataset", "column", "value", "search", "population", "favor", "max_depth", "max_vertices", "max_markers", "markers", "surface_only", "shared_with", "scatter", "panel_design", "seed", "cells")
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    COLUMN_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    SEARCH_FIELD_NUMBER: _ClassVar[int]
+    POPULATION_FIELD_NUMBER: _ClassVar[int]
+    FAVOR_FIELD_NUMBER: _ClassVar[int]
+    MAX_DEPTH_FIELD_NUMBER: _ClassVar[int]
+    MAX_VERTICES_FIELD_NUMBER: _ClassVar[int]
+    MAX_MARKERS_FIELD_NUMBER: _ClassVar[int]
+    MARKERS_FIELD_NUMBER: _ClassVar[int]
+    SURFACE_ONLY_FIELD_NUMBER: _ClassVar[int]
+    SHARED_WITH_FIELD_NUMBER: _ClassVar[int]
+    SCATTER_FIELD_NUMBER: _ClassVar[int]
+    PANEL_DESIGN_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    CELLS_FIELD_NUMBER: _ClassVar[int]
+    dataset: str
+    column: str
+    value: str
+    search: str
+    population: str
+    favor: str
+    max_depth: int
+    max_vertices: int
+    max_markers: int
+    markers: _containers.RepeatedScalarFieldContainer[str]
+    surface_only: bool
+    shared_with: str
+    scatter: bool
+    panel_design: bool
+    seed: int
+    cells: bool
+    def __init__(self, dataset: _Optional[str] = ..., column: _Optional[str] = ..., value: _Optional[str] = ..., search: _Optional[str] = ..., population: _Optional[str] = ..., favor: _Optional[str] = ..., max_depth: _Optional[int] = ..., max_vertices: _Optional[int] = ..., max_markers: _Optional[int] = ..., markers: _Optional[_Iterable[str]] = ..., surface_only: bool = ..., shared_with: _Optional[str] = ..., scatter: bool = ..., panel_design: bool = ..., seed: _Optional[int] = ..., cells: bool = ...) -> None: ...
+
+class GateResponse(_message.Message):
+    __slots__ = ("strategy", "cells")
+    STRATEGY_FIELD_NUMBER: _ClassVar[int]
+    CELLS_FIELD_NUMBER: _ClassVar[int]
+    strategy: _gating_pb2.Strategy
+    cells: _results_pb2.CellBatch
+    def __init__(self, strategy: _Optional[_Union[_gating_pb2.Strategy, _Mapping]] = ..., cells: _Optional[_Union[_results_pb2.CellBatch, _Mapping]] = ...) -> None: ...
 
 class AddDatasetRequest(_message.Message):
     __slots__ = ("options", "chunk")

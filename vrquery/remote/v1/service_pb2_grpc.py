@@ -70,6 +70,11 @@ class VrqueryServiceStub(object):
                 request_serializer=vrquery_dot_v1_dot_service__pb2.DescribeRequest.SerializeToString,
                 response_deserializer=vrquery_dot_v1_dot_results__pb2.Description.FromString,
                 _registered_method=True)
+        self.Gate = channel.unary_stream(
+                '/vrquery.v1.VrqueryService/Gate',
+                request_serializer=vrquery_dot_v1_dot_service__pb2.GateRequest.SerializeToString,
+                response_deserializer=vrquery_dot_v1_dot_service__pb2.GateResponse.FromString,
+                _registered_method=True)
         self.AddDataset = channel.stream_stream(
                 '/vrquery.v1.VrqueryService/AddDataset',
                 request_serializer=vrquery_dot_v1_dot_service__pb2.AddDatasetRequest.SerializeToString,
@@ -129,6 +134,13 @@ class VrqueryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Gate(self, request, context):
+        """Finds gates that sort a population. The strategy comes first, then the cells if asked for.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def AddDataset(self, request_iterator, context):
         """Uploads and indexes a dataset, all or nothing. Needs the write token.
         """
@@ -173,6 +185,11 @@ def add_VrqueryServiceServicer_to_server(servicer, server):
                     servicer.Describe,
                     request_deserializer=vrquery_dot_v1_dot_service__pb2.DescribeRequest.FromString,
                     response_serializer=vrquery_dot_v1_dot_results__pb2.Description.SerializeToString,
+            ),
+            'Gate': grpc.unary_stream_rpc_method_handler(
+                    servicer.Gate,
+                    request_deserializer=vrquery_dot_v1_dot_service__pb2.GateRequest.FromString,
+                    response_serializer=vrquery_dot_v1_dot_service__pb2.GateResponse.SerializeToString,
             ),
             'AddDataset': grpc.stream_stream_rpc_method_handler(
                     servicer.AddDataset,
@@ -369,6 +386,33 @@ class VrqueryService(object):
             '/vrquery.v1.VrqueryService/Describe',
             vrquery_dot_v1_dot_service__pb2.DescribeRequest.SerializeToString,
             vrquery_dot_v1_dot_results__pb2.Description.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Gate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/vrquery.v1.VrqueryService/Gate',
+            vrquery_dot_v1_dot_service__pb2.GateRequest.SerializeToString,
+            vrquery_dot_v1_dot_service__pb2.GateResponse.FromString,
             options,
             channel_credentials,
             insecure,

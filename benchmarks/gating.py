@@ -1,0 +1,81 @@
+"""Gates beside a greedy search for thresholds and an RBF SVM."""
+
+import time
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import f1_score
+from sklearn.model_selection import StratifiedKFold
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC
+
+from benchmarks.catalogs import SCRATCH, stored
+from benchmarks.measure import DATA, shown
+from vrquery import Catalog
+
+
+def greedy_thresholds(values, wanted, unseen):
+    """Up to ten cuts, each the one that most raises F1."""
+    inside, kept, best = np.ones(len(values), bool), np.ones(len(unseen), bool), 0
+    signed, unseen = np.hstack([values, -values]), np.hstack([unseen, -unseen])
+    for _ in range(10):
+        order = np.argsort(signed[inside], axis=0)
+        found = np.arange(1, inside.sum() + 1)[:, None]
+        ranked = np.take_along_axis(signed[inside], order, axis=0)
+        f1 = 2 * np.cumsum(wanted[inside][order], axis=0) / (found + wanted.sum())
+        f1 = f1[:-1] * (ranked[:-1] < ranked[1:])
+        row, column = np.unravel_index(f1.argmax(), f1.shape)
+        if f1[row, column] <= best:
+            break
+        best, cut = f1[row, column], ranked[row : row + 2, column].mean()
+        inside, kept = inside & (signed[:, column] <= cut), kept & (unseen[:, column] <= cut)
+    return kept
+
+
+def svm(values, wanted, unseen):
+    return SVC().fit(values, wanted).predict(unseen)
+
+
+def held_out_f1(method, values, wanted):
+    found = np.zeros(len(wanted), bool)
+    for train, test in StratifiedKFold(3, shuffle=True, random_state=0).split(values, wanted):
+        found[test] = method(values[train], wanted[train], values[test])
+    return f1_score(wanted, found)
+
+
+def cpu_seconds(catalog, name, kinds):
+    started = time.process_time()
+    found = [catalog.gate(name, column="cell_type", value=kind).strategy for kind in kinds]
+    return (time.process_time() - started) / len(kinds), found
+
+
+def gates():
+    catalog = Catalog(SCRATCH / "gating")
+    for name in ("codex-crc", "cytof-pbmc"):
+        table = pd.read_parquet(DATA / "labelled" / f"{name}.parquet")
+        markers = catalog.add(table, name=name).markers
+        sizes = table["cell_type"].value_counts()
+        kinds = list(sizes.index[sizes >= 100])
+        cpu_seconds(catalog, name, kinds[:1])
+        each, found = cpu_seconds(catalog, name, kinds)
+        dataset = stored(catalog, name)
+        values, truth = (
+            scale(dataset.values(0, range(len(markers))).astype(float)),
+            dataset.column("cell_type")[0],
+        )
+        greedy, by_svm = (
+            np.mean([held_out_f1(m, values, truth == k) for k in kinds])
+            for m in (greedy_thresholds, svm)
+        )
+        remark = f"F1 {np.mean([s.f1 for s in found]):.3f}; held out {np.mean([s.held_out.f1 for s in found]):.3f}"
+        remark += f", greedy thresholds {greedy:.3f}, RBF SVM {by_svm:.3f}"
+        print(f"| CPU time to gate a `{name}` population | {shown(each)} | | | | {remark} |")
+    random, channels = np.random.default_rng(0), [marker.channel for marker in markers]
+    large = table.sample(10**6, replace=True, random_state=0).assign(
+        part=np.arange(10**6) // 10_000
+    )
+    large[channels] *= random.normal(1, 0.02, (10**6, len(channels)))
+    catalog.add(large, name="large", sample_column="part")
+    slower, found = cpu_seconds(catalog, "large", kinds)
+    remark = f"{slower / each:.1f} times as long; F1 {np.mean([s.f1 for s in found]):.3f}"
+    print(f"| The same for a million resampled cells | {shown(slower)} | | | | {remark} |")

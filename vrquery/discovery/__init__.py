@@ -1,0 +1,1 @@
+"""Survival statistics, VR-Claw, RAPID and their validation."""

@@ -1,0 +1,1 @@
+"""Convex gates and their export."""
