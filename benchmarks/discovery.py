@@ -27,13 +27,17 @@ print(numpy.mean(times[1:]))
 def claw():
     points = gbm().claw("gbm", shuffles=0, **OPTIONS).points
     theirs = timed(lambda: cKDTree(points).query(points, 363))[0]
-    both_cores = f"SciPy on all cores {shown(timed(lambda: cKDTree(points).query(points, 363, workers=-1))[0])}"
+    both_cores = timed(lambda: cKDTree(points).query(points, 363, workers=-1))[0]
     peak = peak_mb(
         f"import sys, vrquery; vrquery.Catalog(sys.argv[1]).claw('gbm', **{OPTIONS})", gbm().path
     )
     ours = median_seconds(lambda: gbm().claw("gbm", shuffles=0, **OPTIONS), 3)
     report(
-        "VR-Claw on the glioblastoma map", ours, "SciPy's k-d tree query alone", theirs, both_cores
+        "VR-Claw on the glioblastoma map",
+        ours,
+        "SciPy's k-d tree query alone",
+        theirs,
+        f"SciPy on all cores {shown(both_cores)}",
     )
     ours = timed(lambda: gbm().claw("gbm", **OPTIONS))[0]
     report(

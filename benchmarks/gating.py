@@ -67,7 +67,8 @@ def gates():
             np.mean([held_out_f1(m, values, truth == k) for k in kinds])
             for m in (greedy_thresholds, svm)
         )
-        remark = f"F1 {np.mean([s.f1 for s in found]):.3f}; held out {np.mean([s.held_out.f1 for s in found]):.3f}"
+        fitted, held_out = np.mean([(one.f1, one.held_out.f1) for one in found], axis=0)
+        remark = f"F1 {fitted:.3f}; held out {held_out:.3f}"
         remark += f", greedy thresholds {greedy:.3f}, RBF SVM {by_svm:.3f}"
         print(f"| CPU time to gate a `{name}` population | {shown(each)} | | | | {remark} |")
     random, channels = np.random.default_rng(0), [marker.channel for marker in markers]

@@ -2,7 +2,6 @@
 
 import array
 from unittest import mock
-import sys
 
 import flowio
 import numpy as np
@@ -16,7 +15,6 @@ from vrquery.io.fcs import read_fcs
 from vrquery.mem import neighbors as finding
 from vrquery.mem.neighbors import find_neighbors
 from vrquery.mem.quartiles import neighborhood_statistics
-
 
 
 def quartiles():
@@ -48,9 +46,9 @@ def fcs():
     events = np.random.default_rng(0).random(40 * 10**6, np.float32)
     with path.open("wb") as file:
         flowio.create_fcs(file, array.array("f", events.tobytes()), [f"P{n}" for n in range(40)])
-    imports = "import pathlib, sys; from vrquery import Catalog
-from vrquery.io.fcs import read_fcs"
-    grown = peak_mb(f"{imports}; read_fcs(pathlib.Path(sys.argv[1]), '')", path) - peak_mb(imports)
+    imports = "import pathlib, sys; from vrquery.io.fcs import read_fcs"
+    reading = f"{imports}; read_fcs(pathlib.Path(sys.argv[1]), 'large')"
+    grown = peak_mb(reading, path) - peak_mb(imports)
     peak = grown * 2**20 / path.stat().st_size
     ours = median_seconds(lambda: read_fcs(path, ""))
     theirs = median_seconds(lambda: flowio.FlowData(str(path)).as_array(), 3)

@@ -45,7 +45,7 @@ def model_table(prognosis: Prognosis) -> Table:
 
 
 def rounds_table(rounds: Sequence[ValidationRound]) -> Table:
-    return ["round", "kept", "kept ones found again", "held-out calls that agree"], [
+    return ["round", "kept", "of the main run's, found again", "held-out calls that agree"], [
         [one.name, str(one.kept), str(len(one.matched)), _figure(one.agreement)] for one in rounds
     ]
 
