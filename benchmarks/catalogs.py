@@ -11,8 +11,8 @@ from benchmarks.measure import DATA
 from vrquery import Catalog
 from vrquery.compute import in_parallel
 from vrquery.datasets import Sample
-from vrquery.indexing.build import write_sample
 from vrquery.indexing.samples import LoadedSample
+from vrquery.indexing.workers import write_sample
 from vrquery.store.segments import STATISTICS, Origin
 from vrquery.store.snapshot import SnapshotReader
 from vrquery.store.stored import StoredDataset

@@ -15,21 +15,30 @@ from vrquery import Catalog
 
 
 def greedy_thresholds(values, wanted, unseen):
-    """Up to ten cuts, each the one that most raises F1."""
-    inside, kept, best = np.ones(len(values), bool), np.ones(len(unseen), bool), 0
+    """Up to ten cuts, each the one that most raises F1. After each, all are chosen again."""
     signed, unseen = np.hstack([values, -values]), np.hstack([unseen, -unseen])
-    for _ in range(10):
+
+    def passing(cells, cuts):
+        return np.all([cells[:, column] <= level for column, level in cuts], axis=0) | np.zeros(
+            len(cells), bool
+        )
+
+    def best_cut(others):
+        inside = passing(signed, others)
         order = np.argsort(signed[inside], axis=0)
-        found = np.arange(1, inside.sum() + 1)[:, None]
         ranked = np.take_along_axis(signed[inside], order, axis=0)
+        found = np.arange(1, inside.sum() + 1)[:, None]
         f1 = 2 * np.cumsum(wanted[inside][order], axis=0) / (found + wanted.sum())
         f1 = f1[:-1] * (ranked[:-1] < ranked[1:])
         row, column = np.unravel_index(f1.argmax(), f1.shape)
-        if f1[row, column] <= best:
-            break
-        best, cut = f1[row, column], ranked[row : row + 2, column].mean()
-        inside, kept = inside & (signed[:, column] <= cut), kept & (unseen[:, column] <= cut)
-    return kept
+        return f1[row, column], (column, ranked[row : row + 2, column].mean())
+
+    cuts, best = [], 0
+    while len(cuts) < 10 and (added := best_cut(cuts))[0] > best:
+        cuts.append(added[1])
+        for n in range(len(cuts)):
+            best, cuts[n] = best_cut(cuts[:n] + cuts[n + 1 :])
+    return passing(unseen, cuts)
 
 
 def svm(values, wanted, unseen):
