@@ -9,7 +9,7 @@ demo: .venv/.installed
 	$(BIN)/vrquery demo
 
 test: .venv/.installed-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 soak: .venv/.installed-test
 	$(BIN)/pytest -m soak -s

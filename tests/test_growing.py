@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import blood_samples, blood_truth, f1
 
+from support import blood_samples, blood_truth, f1
 from vrquery import VrqueryError
 from vrquery.demo import simulate
 
@@ -17,7 +17,10 @@ QUERIES = ["CD3+7 CD4+6", "CD3+ CD8+", "▲CD20+5 ▼CD3-5"]
 
 
 def results(searcher, sample, name="a"):
-    return [list(searcher.cells(f"{q} where sample = {sample}", datasets=name)["similarity"]) for q in QUERIES]
+    return [
+        list(searcher.cells(f"{q} where sample = {sample}", datasets=name)["similarity"])
+        for q in QUERIES
+    ]
 
 
 def test_appending_and_removing_leave_other_samples_as_they_were(catalog, writable):
@@ -25,7 +28,11 @@ def test_appending_and_removing_leave_other_samples_as_they_were(catalog, writab
     writable.add({name: samples[name] for name in ("d0", "d1")}, name="a", keep="FSC-A > 7e4")
     catalog.rename_marker("a", "CD19", "CD20")
     before = results(writable, "d0")
-    grown = writable.add({"d2": samples["d2"].assign(**{"Comp-BV650-A :: CD2": 1.0}).iloc[:, ::-1]}, name="a", append=True)
+    grown = writable.add(
+        {"d2": samples["d2"].assign(**{"Comp-BV650-A :: CD2": 1.0}).iloc[:, ::-1]},
+        name="a",
+        append=True,
+    )
     assert [one.markers_missing for one in grown.samples] == [("CD2",), ("CD2",), ()]
     assert results(writable, "d0") == before
     kept = samples["d2"][samples["d2"]["FSC-A"] > 7e4]
@@ -43,7 +50,9 @@ def test_reindexing_equals_adding_everything_at_once(catalog, shell):
     assert shell.json("reindex", "a", "--catalog", catalog.path)["revision"] == 3
     catalog.add(blood_samples("mass"), name="b")
     for query in QUERIES[:2]:
-        assert catalog.cells(query, datasets="a")["similarity"].equals(catalog.cells(query, datasets="b")["similarity"])
+        assert catalog.cells(query, datasets="a")["similarity"].equals(
+            catalog.cells(query, datasets="b")["similarity"]
+        )
 
 
 def test_an_appended_batch_is_calibrated_alone(catalog):
@@ -73,9 +82,20 @@ def test_appends_that_cannot_be_right_are_refused(catalog):
 
 def test_a_dask_cluster_gives_the_same_index_though_a_worker_dies(tmp_path, catalog):
     dask, found_at = Path(sys.executable).with_name("dask"), tmp_path / "scheduler.json"
-    shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", found_at]
+    shared = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        found_at,
+    ]
     commands = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * 2]
-    processes = [subprocess.Popen([dask, *words, *shared], cwd=tmp_path, stderr=subprocess.DEVNULL) for words in commands]
+    processes = [
+        subprocess.Popen([dask, *words, *shared], cwd=tmp_path, stderr=subprocess.DEVNULL)
+        for words in commands
+    ]
 
     def kill_a_worker(stage, done, total):
         if (stage, done) == ("Indexing", 4):
@@ -96,4 +116,7 @@ def test_a_dask_cluster_gives_the_same_index_though_a_worker_dies(tmp_path, cata
             process.wait()
     catalog.add(samples, name="b")
     frame = catalog.cells(QUERIES[0])
-    pd.testing.assert_series_equal(*(part["similarity"] for _, part in frame.groupby("dataset", observed=True)), check_index=False)
+    pd.testing.assert_series_equal(
+        *(part["similarity"] for _, part in frame.groupby("dataset", observed=True)),
+        check_index=False,
+    )

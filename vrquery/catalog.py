@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vrquery.compute import Progress
+from vrquery.compute import Progress, no_progress
 from vrquery.datasets import Dataset
 from vrquery.errors import InputError, NotFoundError
 from vrquery.language.library import CellType, Library, type_key
@@ -247,6 +247,30 @@ class Catalog(Searcher):
         self._snapshot().dataset(dataset)
         with changing(self._reader, grace=0 if now else GRACE_SECONDS) as change:
             change.drop(dataset)
+
+    def remove_samples(self, dataset: str, samples: Sequence[str]) -> Dataset:
+        """The other samples' results do not change."""
+        from vrquery.indexing.corrections import without_samples
+
+        names = [samples] if isinstance(samples, str) else samples
+        return self._revise(dataset, lambda stored, _: without_samples(stored, names))
+
+    def reindex(self, dataset: str) -> Dataset:
+        """Refits the scales and the calibration on the samples that the dataset now has."""
+        from vrquery.indexing.constants import fit_constants
+
+        return self._revise(dataset, lambda stored, _: fit_constants(stored))
+
+    def verify(self, *, clean: bool = False, progress: Progress | None = None) -> list[str]:
+        """Reads every file, and lists the damage. `clean` first deletes all files not in use."""
+        from vrquery.store.verification import find_damage
+        from vrquery.store.writer import changing
+
+        snapshot = self._snapshot()
+        if clean:
+            with changing(self._reader, grace=0):
+                pass
+        return find_damage(snapshot, progress or no_progress)
 
     def rename_marker(self, dataset: str, old: str, new: str) -> Dataset:
         from vrquery.indexing.corrections import rename_marker

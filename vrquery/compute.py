@@ -1,12 +1,14 @@
 """Threads, progress and cancellation for long jobs."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -58,6 +60,38 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
             if not helper.cancel():
                 helper.result()
     return [results[position] for position in range(len(results))]
+
+
+class _OneBlasThread:
+    """Our threads each make matrix products, so BLAS must not start threads of its own.
+
+    The limit is the whole process's, so it is lifted only when its last user leaves.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit.enter_context(_blas().limit(limits=1, user_api="blas"))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.close()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+one_blas_thread = _OneBlasThread()
 
 
 def no_progress(stage: str, done: int, total: int) -> None:

@@ -36,7 +36,9 @@ def add_uploaded(
     if options.get("compensation", "auto") not in ("auto", "file", "none"):
         raise InputError("Compensation is auto, file or none. Upload a matrix as a file.")
     taken = {dataset.name.casefold() for dataset in catalog.datasets()}
-    if first.options.name.casefold() in taken and not first.options.replace:
+    if first.options.name.casefold() in taken and not (
+        first.options.replace or first.options.append
+    ):
         raise ExistsError.for_dataset(first.options.name)
     with tempfile.TemporaryDirectory(prefix="upload-") as scratch:
         files = _receive(requests, Path(scratch), most_bytes)

@@ -1,4 +1,4 @@
-"""Commands that change a catalog without reindexing."""
+"""Commands that correct and maintain a catalog."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 from vrquery.cli import options as o
-from vrquery.cli.output import print_json, say
-from vrquery.errors import InputError
+from vrquery.cli.output import print_json, progress_bar, say
+from vrquery.errors import CatalogError, InputError
 
 if TYPE_CHECKING:
     from vrquery.datasets import Dataset
@@ -92,6 +92,33 @@ def embed(
     _report(
         local.embed(dataset, method=method, markers=chosen, seed=seed, replace=replace), as_json
     )
+
+
+@app.command()
+def reindex(
+    dataset: o.DatasetName, catalog: o.CatalogPath = None, as_json: o.AsJson = False
+) -> None:
+    """Refit a dataset's scales and calibration on the samples that it now has."""
+    _report(o.local_catalog(catalog).reindex(dataset), as_json)
+
+
+@app.command()
+def verify(
+    clean: Annotated[
+        bool, Option("--clean", help="Also delete removed and leftover files now.")
+    ] = False,
+    catalog: o.CatalogPath = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Check every file of the catalog against its checksums."""
+    with progress_bar() as progress:
+        damage = o.local_catalog(catalog).verify(clean=clean, progress=progress)
+    if as_json:
+        print_json({"damage": damage})
+    if damage:
+        raise CatalogError("\n".join(["The catalog is damaged.", *damage]))
+    if not as_json:
+        say("The catalog is whole.")
 
 
 @app.command()

@@ -85,6 +85,12 @@ def add(
     scale_from: Annotated[
         str | None, Option(metavar="DATASET", help="Borrow this cohort's scale.")
     ] = None,
+    append: Annotated[
+        bool, Option("--append", help="Add these samples to the dataset, on its scale.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Index on this Dask cluster.")
+    ] = None,
     replace: o.Replace = False,
     catalog: o.CatalogPath = None,
     server: o.ServerAddress = None,
@@ -107,7 +113,7 @@ def add(
         )
     else:
         say(
-            f"Added {added.name}: {added.cells:,} cells in "
+            f"{'Extended' if append else 'Added'} {added.name}: {added.cells:,} cells in "
             f"{counted(len(added.samples), 'sample')}, "
             f"{len(added.markers)} markers, {added.platform} data."
         )
@@ -149,15 +155,20 @@ def inspect(
 @app.command()
 def remove(
     dataset: o.DatasetName,
+    sample: Annotated[list[str] | None, Option(help="Remove only this sample. Repeatable.")] = None,
     now: Annotated[
         bool, Option("--now", help="Delete its files at once, even under a running search.")
     ] = False,
     catalog: o.CatalogPath = None,
     as_json: o.AsJson = False,
 ) -> None:
-    """Remove a dataset from the catalog. Its source files are not touched."""
-    o.local_catalog(catalog).remove(dataset, now=now)
-    print_json({"removed": dataset}) if as_json else say(f"Removed {dataset}.")
+    """Remove a dataset, or some of its samples. Source files are not touched."""
+    local = o.local_catalog(catalog)
+    if sample and now:
+        raise InputError("--now is for whole datasets. Run `vrquery verify --clean` afterwards.")
+    local.remove_samples(dataset, sample) if sample else local.remove(dataset, now=now)
+    removed = sample or [dataset]
+    print_json({"removed": removed}) if as_json else say(f"Removed {', '.join(removed)}.")
 
 
 def _print_inspection(found: "Inspection") -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vrquery.arrays import Floats, Integers, Mask
-from vrquery.compute import Progress, checkpoint, in_parallel, slices
+from vrquery.compute import Progress, checkpoint, in_parallel, one_blas_thread, slices
 from vrquery.discovery.outcomes import Effects, Outcome
 
 SMALLEST_POPULATION = 25
@@ -70,8 +70,9 @@ def permutation_p(
         checkpoint()
         progress("Shuffling", part.start, shuffles)
         orders = [generator.permutation(found.counts.shape[1]) for _ in range(shuffles)[part]]
-        strongest += in_parallel(
-            lambda order: select(outcome[order]).strengths.max(initial=0), orders
-        )
+        with one_blas_thread:
+            strongest += in_parallel(
+                lambda order: select(outcome[order]).strengths.max(initial=0), orders
+            )
     as_strong = (np.array(strongest) >= found.strengths[:, None] * (1 - 1e-9)).sum(axis=1)
     return np.asarray((1 + as_strong) / (1 + shuffles))

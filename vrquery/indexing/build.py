@@ -1,100 +1,91 @@
 """Indexes surveyed files: neighborhoods for every sample, then the dataset's constants."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from vrquery.arrays import Floats
 from vrquery.compute import Progress, checkpoint
 from vrquery.datasets import Column, Dataset, Sample
 from vrquery.errors import InputError, listing
 from vrquery.indexing import detect
-from vrquery.indexing.constants import check_cohort, fit_constants
+from vrquery.indexing.constants import (
+    borrow_constants,
+    check_cohort,
+    complete_constants,
+    fit_constants,
+)
 from vrquery.indexing.roles import find_role, metadata_titles
-from vrquery.indexing.samples import LoadedSample, SampleLoader
+from vrquery.indexing.samples import SampleLoader
 from vrquery.indexing.survey import Survey
-from vrquery.io.sheets import as_text
+from vrquery.indexing.workers import WrittenSample, index_each, index_together
 from vrquery.markers.vocabulary import species_of
-from vrquery.mem.neighbors import find_neighbors
-from vrquery.mem.ordering import similar_together
-from vrquery.mem.quartiles import neighborhood_statistics
 from vrquery.mem.scores import NEIGHBORHOOD_SIZE
-from vrquery.store.segments import BLOCK, Segment, write_columns, write_statistics
 from vrquery.store.stored import StoredDataset
-
-
-@dataclass
-class WrittenSample:
-    info: Sample
-    segment: Segment
-    # Whether each metadata column is numeric, and the value of those that never vary.
-    columns: dict[str, bool]
-    constants: dict[str, str]
 
 
 def build_dataset(name: str, survey: Survey, folder: Path, progress: Progress) -> StoredDataset:
     """Writes the segments into `folder`. Nothing is visible until the result is published."""
     survey.check_files()
-    options, neighbors_on = survey.options, _neighbor_names(survey)
+    options, base, neighbors_on = survey.options, survey.base, _neighbor_names(survey)
     loader = SampleLoader(survey, neighbors_on)
     info = _describe(name, survey, neighbors_on)
     if survey.cohort:
         check_cohort(info, survey.cohort)
     written: list[WrittenSample] = []
     progress("Indexing", 0, len(loader.identities))
-    for group in [list(loader)] if options.pooled else ([one] for one in loader):
-        for sample, medians, iqrs in _neighborhoods(group):
+    if options.pooled:
+        indexed = index_together(list(loader), folder)
+    else:
+        indexed = index_each(loader, folder, options.scheduler)
+    with closing(indexed) as steps:
+        for sample in steps:
             checkpoint()
-            written.append(write_sample(sample, medians, iqrs, folder / str(len(written))))
+            written.append(sample)
             progress("Indexing", len(written), len(loader.identities))
     if not written:
         raise InputError("No cell is left to index. Check --keep and the files' missing values.")
-    samples, columns = _with_sample_columns(written, kept={*info.map, *info.position})
+    per_cell = {
+        *info.map,
+        *info.position,
+        *(one.name for one in (base.info.columns if base else ())),
+    }
+    samples, columns = _with_sample_columns(written, per_cell)
     samples, batch_column = _with_batches(samples, options.batch)
     progress("Calibrating", 0, 1)
+    resumed = sum(one.resumed for one in written)
     dataset = StoredDataset(folder.parent.parent, info, tuple(one.segment for one in written))
     dataset = dataset.changed(
         samples=samples,
         columns=columns,
         batch_column=batch_column,
         notes=(*loader.notes, *_small_sample_notes(samples, options.pooled)),
+        advice=(f"Resumed: an interrupted add had finished {resumed} of the samples.",)
+        * bool(resumed),
     )
-    return fit_constants(dataset, survey.cohort)
+    if base:
+        return complete_constants(_appended(base, dataset), len(base.segments))
+    return borrow_constants(dataset, survey.cohort) if survey.cohort else fit_constants(dataset)
 
 
-def write_sample(sample: LoadedSample, medians: Floats, iqrs: Floats, stem: Path) -> WrittenSample:
-    order = similar_together(medians, BLOCK)
-    by_kind = [matrix[order].T.copy() for matrix in (sample.values, medians, iqrs)]
-    by_slot = {slot: [kind[n] for kind in by_kind] for n, slot in enumerate(sample.slots)}
-    paths = stem.with_suffix(".parquet"), stem.with_suffix(".columns.parquet")
-    write_statistics(paths[0], sample.rows[order], by_slot, sample.origin)
-    write_columns(paths[1], sample.rows[order], {k: v[order] for k, v in sample.columns.items()})
-    statistics, columns = ("/".join(path.parts[-3:]) for path in paths)
-    return WrittenSample(
-        sample.info,
-        Segment(statistics=statistics, columns=columns),
-        {title: values.dtype != object for title, values in sample.columns.items()},
-        {k: as_text(v[0]) for k, v in sample.columns.items() if (v == v[0]).all()},
+def _appended(base: StoredDataset, more: StoredDataset) -> StoredDataset:
+    old, new = base.info, more.info
+    added = new.markers[len(old.markers) :]
+    lacking = tuple(marker.name for marker in added)
+    samples = [
+        s.model_copy(update={"markers_missing": s.markers_missing + lacking}) for s in old.samples
+    ]
+    columns: dict[str, bool] = {}
+    for column in (*old.columns, *new.columns):
+        columns[column.name] = column.numeric and columns.get(column.name, True)
+    return replace(base, segments=base.segments + more.segments).changed(
+        markers=old.markers + added,
+        samples=(*samples, *new.samples),
+        columns=tuple(Column(name=name, numeric=numeric) for name, numeric in columns.items()),
+        map_is_shared=False,
+        notes=old.notes + new.notes,
+        advice=new.advice,
     )
-
-
-def _neighborhoods(group: Sequence[LoadedSample]) -> Iterator[tuple[LoadedSample, Floats, Floats]]:
-    """Neighbors are found across the group, which is one sample unless the dataset is pooled."""
-    if not group:
-        return
-    if odd := [one.info.name for one in group if one.slots != group[0].slots]:
-        raise InputError(
-            f"--pooled needs the same markers in every sample, but {listing(odd)} and "
-            f"{group[0].info.name} differ. Exclude the unshared markers with --panel."
-        )
-    values = np.concatenate([one.values for one in group]) if group[1:] else group[0].values
-    points = [one.points for one in group if one.points is not None]
-    neighbors = find_neighbors(np.concatenate(points) if points else values)
-    ends = np.cumsum([len(one.rows) for one in group])[:-1]
-    medians, iqrs = (np.split(one, ends) for one in neighborhood_statistics(values, neighbors))
-    yield from zip(group, medians, iqrs, strict=True)
 
 
 def _neighbor_names(survey: Survey) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from vrquery.arrays import Array
 from vrquery.datasets import Column
-from vrquery.errors import InputError, listing
+from vrquery.errors import InputError, NotFoundError, listing
 from vrquery.indexing.constants import as_calibration, ranked_cell_values
 from vrquery.io.export import KEY_COLUMNS
 from vrquery.io.frames import as_column
@@ -20,7 +20,7 @@ from vrquery.io.sources import sample_name
 from vrquery.markers.vocabulary import identify, marker_key
 from vrquery.mem import embedding
 from vrquery.mem.calibration import with_boundary
-from vrquery.store.segments import ROW_KEY, Segment, read_arrays, write_columns
+from vrquery.store.segments import ROW_KEY, Segment, column_names, read_arrays, write_columns
 from vrquery.store.stored import StoredDataset
 
 
@@ -78,6 +78,26 @@ def set_boundary(
     markers = list(info.markers)
     markers[slot] = markers[slot].model_copy(update={"calibration": tuple(calibration)})
     return dataset.changed(markers=tuple(markers))
+
+
+def without_samples(dataset: StoredDataset, names: Sequence[str]) -> StoredDataset:
+    """The constants stay, and so do the other samples' results."""
+    info, gone = dataset.info, {sample_name(name).casefold() for name in names}
+    if strangers := gone - {sample.name.casefold() for sample in info.samples}:
+        raise NotFoundError(f"{info.name} has no sample {listing(sorted(strangers))}.")
+    kept = [n for n, sample in enumerate(info.samples) if sample.name.casefold() not in gone]
+    if not kept:
+        raise InputError(f"That is every sample of {info.name}. Remove the dataset instead.")
+    segments = tuple(dataset.segments[n] for n in kept)
+    titles = {title for one in segments for title in column_names(dataset.folder / one.columns)}
+    remark = "Pooled neighborhoods still reflect the cells of samples that were removed."
+    return replace(dataset, segments=segments).changed(
+        samples=tuple(info.samples[n] for n in kept),
+        columns=tuple(column for column in info.columns if column.name in titles),
+        map=info.map if titles >= set(info.map) else (),
+        position=info.position if titles >= set(info.position) else (),
+        notes=tuple(dict.fromkeys([*info.notes, *[remark] * info.pooled])),
+    )
 
 
 def update_samples(dataset: StoredDataset, sheet: Sheet) -> StoredDataset:
@@ -172,7 +192,7 @@ def attach_columns(
         raise InputError(f"A map is exactly two columns of numbers, not {listing(fresh)}.")
     segments = []
     for n, (segment, added) in enumerate(zip(dataset.segments, by_sample, strict=True)):
-        old_columns = read_arrays(dataset.folder / segment.columns)
+        old_columns = read_arrays(dataset.folder / segment.columns, info.samples[n].cells)
         cells = old_columns.pop(ROW_KEY)
         kept = {name: one for name, one in old_columns.items() if name.casefold() not in folded}
         path = folder / f"{n}.columns.parquet"

@@ -36,6 +36,8 @@ class AddOptions(Options):
     neighbors_on: Names = ()
     pooled: bool = False
     scale_from: str | None = None
+    append: bool = False
+    scheduler: str | None = None
 
     @property
     def compensation_mode(self) -> str | None:
@@ -53,4 +55,6 @@ class AddOptions(Options):
         checked = super().checked(options)
         if checked.transformed and checked.cofactor:
             raise InputError("Transformed values take no cofactor. Give one of the two options.")
+        if checked.pooled and checked.scheduler:
+            raise InputError("A pooled dataset is one job, so it cannot use --scheduler.")
         return checked

@@ -42,7 +42,9 @@ class SampleLoader:
     def __init__(self, survey: Survey, neighbors_on: Sequence[str]) -> None:
         self._survey, self._neighbors_on = survey, neighbors_on
         self._slots = {marker_key(marker.name): n for n, marker in enumerate(survey.markers)}
-        self._spelling: dict[str, str] = {}
+        self._spelling = (
+            {name.casefold(): name for name in survey.base.column_names} if survey.base else {}
+        )
         self.notes: list[str] = []
         self.identities = _identities(survey)
         for glimpse in survey.glimpses:
@@ -160,7 +162,8 @@ def _identities(survey: Survey) -> dict[tuple[str, str], tuple[str, dict[str, st
         if header is None:
             raise InputError(f"--name-column needs a --samples table with a column '{wanted}'.")
         names = [rows[name][header] or name for name in files]
-    _refuse_repeats(names, "Give each its own name")
+    earlier = [sample.name for sample in survey.base.info.samples] if survey.base else []
+    _refuse_repeats([*earlier, *names], "Give each its own name, or remove the old one first")
     return dict(zip(keys, zip(names, (rows[name] for name in files), strict=True), strict=True))
 
 

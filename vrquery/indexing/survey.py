@@ -24,10 +24,12 @@ from vrquery.indexing.roles import (
 )
 from vrquery.io.cell_table import CellTable, Channel
 from vrquery.io.sheets import as_text
-from vrquery.io.side_tables import read_panel
+from vrquery.io.side_tables import PanelRow, read_panel
 from vrquery.io.sources import Source
+from vrquery.markers.channels import read_channel
 from vrquery.markers.vocabulary import marker_key
 from vrquery.mem import transform
+from vrquery.store.stored import StoredDataset
 
 MOST_MARKERS = 1000
 _GLIMPSED_CELLS, _FEWEST_GLIMPSED_PER_FILE = 200_000, 500
@@ -55,8 +57,10 @@ class Survey:
         options: AddOptions,
         cohort: Dataset | None = None,
         progress: Progress = no_progress,
+        base: StoredDataset | None = None,
     ) -> None:
-        self.options, self.cohort = options, cohort
+        """`cohort` lends its cofactors; `base`, if appended to, also its names and gates."""
+        self.options, self.cohort, self.base = options, cohort, base
         self._panel = [] if options.panel is None else read_panel(options.panel, options.decimal)
         self._cells_per_file = max(_GLIMPSED_CELLS // len(sources), _FEWEST_GLIMPSED_PER_FILE)
         self.glimpses: list[Glimpse] = []
@@ -87,11 +91,28 @@ class Survey:
             rows = np.random.default_rng(0).choice(table.cells, self._cells_per_file, replace=False)
             part = table.take(np.sort(rows))
         glimpse = Glimpse(
-            source, part, table.cells, assign_roles(table, self._panel, reserved), sums
+            source,
+            part,
+            table.cells,
+            assign_roles(table, self._panel or self._habits(table), reserved),
+            sums,
         )
         if (column := self.splitting_column(table)) is not None:
             glimpse.groups = list(split_rows(table, column))
         return glimpse
+
+    def _habits(self, table: CellTable) -> list[PanelRow]:
+        """When appending, channels keep the roles and the corrected names that they have."""
+        if not self.base:
+            return []
+        roles = {column.name: "" for column in self.base.info.columns}
+        roles |= {marker.channel: marker.name for marker in self.base.info.markers}
+        return [
+            PanelRow(*channel, roles[channel.title], None)
+            for channel in table.channels
+            if roles.get(channel.title)
+            or (channel.title in roles and read_channel(*channel).markers)
+        ]
 
     def splitting_column(self, table: CellTable) -> int | None:
         """The column that parts this table into samples. A batch column does too."""
@@ -167,6 +188,10 @@ class Survey:
 
     @cached_property
     def pregate(self) -> list[Condition]:
+        if self.base:
+            return [
+                Condition("/".join(names), *rest) for names, *rest in self.base.origin(0).pregates
+            ]
         return plan_pregate(
             self.options.keep, self._linear, self.platform, lambda one: self._cofactors([one])[0]
         )
@@ -195,12 +220,17 @@ class Survey:
             if (model := lent.get(marker_key(role.marker))) and model.cofactor and cofactor:
                 if asked and asked != model.cofactor:
                     raise InputError(
-                        f"--scale-from needs the cohort's cofactor for {model.name}, "
+                        f"That scale needs its own cofactor for {model.name}, "
                         f"{model.cofactor:g}, not {asked:g}."
                     )
                 cofactor = model.cofactor
             chosen = asked or cofactor
             markers.append(Marker(name=role.marker, channel=role.channel.title, cofactor=chosen))
+        if self.base:  # its slots stay as they are
+            return [
+                *self.base.info.markers,
+                *(m for m in markers if marker_key(m.name) not in lent),
+            ]
         return markers
 
     @property

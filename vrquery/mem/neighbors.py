@@ -9,10 +9,9 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from vrquery.arrays import Floats, Integers
-from vrquery.compute import THREADS, in_parallel, slices
+from vrquery.compute import THREADS, in_parallel, one_blas_thread, slices
 from vrquery.mem.ordering import similar_together
 from vrquery.mem.scores import NEIGHBORHOOD_SIZE
 from vrquery.mem.selection import smallest
@@ -55,7 +54,7 @@ def visit_neighbors(
     points: Floats, size: int, visit: Visitor, most_candidates: float = math.inf
 ) -> bool:
     """Exact on maps and for small samples. False, with nothing visited, if it needs too many."""
-    with threadpool_limits(1, user_api="blas"):
+    with one_blas_thread:
         if points.shape[1] <= _MOST_TREE_DIMENSIONS:
             _visit_by_tree(points.astype(np.float64), size, visit)
             return True
@@ -78,7 +77,7 @@ def nearest_among(known: Floats, points: Floats) -> Integers:
         return np.asarray(cKDTree(known).query(points, workers=THREADS)[1])
     center = known.mean(axis=0)
     targets, step = _as_targets(known - center), max(_DISTANCES_AT_ONCE // len(known), 64)
-    with threadpool_limits(1, user_api="blas"):
+    with one_blas_thread:
         found = in_parallel(
             lambda part: _ranks(points[part] - center, targets).argmin(axis=1),
             slices(len(points), step),

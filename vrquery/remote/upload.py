@@ -35,8 +35,10 @@ class Upload:
     ) -> None:
         check_dataset_name(name)
         options = AddOptions.checked(given)
+        if options.scheduler:
+            raise InputError("--scheduler works on a local catalog only, not on a server.")
         self._scratch, self._files = scratch, []
-        fields = options.model_dump(exclude={"layer", *_SIDE_ROLES})
+        fields = options.model_dump(exclude={"layer", "scheduler", *_SIDE_ROLES})
         for option, role in _SIDE_ROLES.items():
             table = getattr(options, option)
             if option == "compensation" and options.compensation_mode:

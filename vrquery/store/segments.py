@@ -1,6 +1,7 @@
 """The immutable Parquet files that hold one sample's cells."""
 
 import os
+import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -64,20 +65,30 @@ def write_columns(path: Path, cells: Integers, columns: Mapping[str, Array]) -> 
     _write(path, pa.table(arrays), compression="zstd", use_dictionary=texts)
 
 
-def read_arrays(path: Path, names: Sequence[str] | None = None) -> dict[str, Array]:
+def read_arrays(path: Path, cells: int, names: Sequence[str] | None = None) -> dict[str, Array]:
     """Those of the named columns that the file has; all of them by default."""
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
             table = file.read(names, use_threads=False)
-    except (OSError, pa.ArrowException) as error:
+        arrays = {name: _to_numpy(table[name]) for name in table.column_names}
+    except (OSError, ValueError, pa.ArrowException) as error:
         raise damaged(path, error) from None
-    return {name: _to_numpy(table[name]) for name in table.column_names}
+    if any(len(values) != cells for values in arrays.values()):
+        raise damaged(path, "it does not hold this sample's cells")
+    return arrays
 
 
 def read_origin(path: Path) -> Origin:
     try:
         return Origin.model_validate_json(pq.read_metadata(path).metadata[b"origin"])
     except (OSError, KeyError, ValueError) as error:
+        raise damaged(path, error) from None
+
+
+def column_names(path: Path) -> list[str]:
+    try:
+        return list(pq.read_schema(path).names)
+    except (OSError, ValueError) as error:
         raise damaged(path, error) from None
 
 
@@ -108,7 +119,8 @@ def _to_numpy(column: pa.ChunkedArray) -> Array:
 
 
 def _write(path: Path, table: pa.Table, **options: object) -> None:
-    pq.write_table(
-        table, path, write_page_checksum=True, write_statistics=False, store_schema=True, **options
-    )
-    sync(path)
+    """A file that has its name is whole, which is what lets an add resume."""
+    draft = path.with_name(f"draft-{uuid.uuid4().hex}.parquet")
+    pq.write_table(table, draft, write_page_checksum=True, write_statistics=False, **options)
+    sync(draft)
+    draft.replace(path)

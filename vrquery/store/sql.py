@@ -1,15 +1,18 @@
 """Read-only SQL over a catalog."""
 
 import glob
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 from duckdb.func import PythonUDFType
 
+from vrquery.compute import in_parallel
 from vrquery.errors import QueryError
 from vrquery.store.scores import STATISTICS_FOR, ScoreKind, derive
 from vrquery.store.segments import STATISTICS
@@ -21,6 +24,7 @@ _SCHEMAS: dict[str, ScoreKind] = {
     "relative": "relative",
     "calibrated": "cell",
 }
+_CHECKED: WeakSet[StoredDataset] = WeakSet()
 
 
 def run_sql(snapshot: Snapshot, folder: Path, statement: str) -> pa.Table:
@@ -34,7 +38,12 @@ def run_sql(snapshot: Snapshot, folder: Path, statement: str) -> pa.Table:
             # Opening a view reads every file's footer, so only those that may be used are made.
             wanted = statement.casefold()
             for number, (key, dataset) in enumerate(snapshot.datasets.items()):
-                if key in wanted or "tables" in wanted:
+                is_named = re.search(rf'\.\s*"?{re.escape(key)}(?!\w)', wanted)
+                if is_named or "tables" in wanted:
+                    # DuckDB does not read Parquet's checksums, so they are checked first.
+                    if is_named and dataset not in _CHECKED:
+                        in_parallel(dataset.check, range(len(dataset.segments)))
+                        _CHECKED.add(dataset)
                     _create_cell_views(database, dataset, f"_score_{number}")
             segments = str(folder / "segments")
             allowed = f"{literal(segments)}, {literal(glob.escape(segments))}"
@@ -96,6 +105,7 @@ def _create_cell_views(
     database: duckdb.DuckDBPyConnection, dataset: StoredDataset, function: str
 ) -> None:
     info = dataset.info
+    markers = [pair for pair in enumerate(info.markers) if dataset.samples_with(pair[0])]
 
     def scan(paths: Iterable[str]) -> str:
         files = ", ".join(literal(glob.escape(str(dataset.folder / path))) for path in paths)
@@ -115,13 +125,13 @@ def _create_cell_views(
             f"{function}('{kind}', {slot}, s.n, "
             + ", ".join(f"s.{name}_{slot}" for name in STATISTICS_FOR[kind])
             + f") AS {_identifier(marker.name)}"
-            for slot, marker in enumerate(info.markers)
+            for slot, marker in markers
         ]
         for schema, kind in _SCHEMAS.items()
     }
     selections["statistics"] = [
         f"s.{name}_{slot} AS {_identifier(f'{marker.name} {name}')}"
-        for slot, marker in enumerate(info.markers)
+        for slot, marker in markers
         for name in STATISTICS
     ]
     for schema, columns in selections.items():

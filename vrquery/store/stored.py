@@ -12,7 +12,15 @@ from vrquery.compute import in_parallel
 from vrquery.datasets import Column, Dataset
 from vrquery.errors import InputError, NotFoundError, listing
 from vrquery.markers.vocabulary import identify, marker_key
-from vrquery.store.segments import Origin, Segment, damaged, read_arrays, read_origin
+from vrquery.store.segments import (
+    ROW_KEY,
+    STATISTICS,
+    Origin,
+    Segment,
+    damaged,
+    read_arrays,
+    read_origin,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +59,9 @@ class StoredDataset:
 
     def statistics(self, sample: int, names: Sequence[str]) -> list[Array]:
         path = self.folder / self.segments[sample].statistics
-        arrays = read_arrays(path, names)
-        if any(len(arrays.get(name, ())) != self.info.samples[sample].cells for name in names):
-            raise damaged(path, "it does not hold this sample's cells")
+        arrays = read_arrays(path, self.info.samples[sample].cells, names)
+        if not arrays.keys() >= set(names):
+            raise damaged(path, "it lacks some of this sample's markers")
         return [arrays[name] for name in names]
 
     def by_marker(
@@ -72,6 +80,16 @@ class StoredDataset:
     def values(self, sample: int, slots: Sequence[int]) -> Floats:
         """Transformed values, cells by markers."""
         return np.array(self.statistics(sample, [f"value_{slot}" for slot in slots])).T
+
+    def check(self, sample: int) -> None:
+        """Reads all of a sample's files against their checksums."""
+        slots = range(len(self.info.markers))
+        self.by_marker(sample, slots, STATISTICS)
+        self.origin(sample)
+        path = self.folder / self.segments[sample].columns
+        cells = read_arrays(path, self.info.samples[sample].cells).get(ROW_KEY)
+        if cells is None or not np.array_equal(cells, self.rows(sample)):
+            raise damaged(path, "it does not list this sample's cells")
 
     def origin(self, sample: int) -> Origin:
         return read_origin(self.folder / self.segments[sample].statistics)
@@ -106,7 +124,7 @@ class StoredDataset:
         if column not in self.info.columns:
             return np.full(cells, self.sample_value(sample, column.name), dtype=object)
         path = self.folder / self.segments[sample].columns
-        values = read_arrays(path, [column.name]).get(column.name)
+        values = read_arrays(path, cells, [column.name]).get(column.name)
         if values is None:
             return np.full(cells, np.nan) if column.numeric else np.full(cells, None)
         if values.dtype != object and not column.numeric:  # other samples have text here

@@ -27,10 +27,12 @@ from vrquery.store.stored import StoredDataset
 
 # How long replaced files stay, so that searches which started earlier can finish.
 GRACE_SECONDS = 600
+RESUME_SECONDS = 7 * 24 * 3600
 SEGMENTS = "segments"
 
 _STAGING_NAME = re.compile(r"[0-9a-f]{32}")
 _STAGING_LOCK = "writing.lock"
+_UNFINISHED = "unfinished"
 _SCHEMA = f"""
     CREATE TABLE format AS SELECT {FORMAT_VERSION} AS version;
     CREATE TABLE datasets (key VARCHAR, info VARCHAR, segments VARCHAR);
@@ -44,6 +46,7 @@ class Change:
     def __init__(self, database: duckdb.DuckDBPyConnection, before: Snapshot) -> None:
         self._database = database
         self.before = before
+        self.touched: set[str] = set()
 
     def put(self, dataset: StoredDataset) -> StoredDataset:
         """Stores a dataset, as the next revision of any that has its name."""
@@ -64,6 +67,7 @@ class Change:
         return self.put(new)
 
     def drop(self, name: str) -> None:
+        self.touched.add(name.casefold())
         self._database.execute("DELETE FROM datasets WHERE key = ?", [name.casefold()])
 
     def set_label(self, name: str, text: str | None, origin: str = "") -> None:
@@ -73,21 +77,35 @@ class Change:
 
 
 @contextmanager
-def staging(reader: SnapshotReader) -> Iterator[Path]:
-    """A new folder for segment files. It is removed again unless a change refers to it."""
+def staging(reader: SnapshotReader, dataset: str = "") -> Iterator[Path]:
+    """A new folder for segment files. It is removed again unless a change refers to it.
+
+    If the add of a `dataset` is killed or interrupted, the folder stays for that add to resume.
+    """
     folder = reader.folder / SEGMENTS / uuid.uuid4().hex
-    created = [path for path in folder.parents if not path.exists()]
+    created, resumable = [path for path in folder.parents if not path.exists()], False
     try:
         with _writing(reader.folder):
             folder.mkdir(parents=True)
             with FileLock(folder / _STAGING_LOCK):
+                (folder / _UNFINISHED).write_text(dataset.casefold(), encoding="utf-8")
                 yield folder
+                with suppress(OSError):
+                    (folder / _UNFINISHED).unlink()
+    except KeyboardInterrupt:
+        resumable = bool(dataset)
+        raise
     finally:
-        if not any(path.parent == folder for path in _files_in_use(reader.current_or_empty())):
+        in_use = _files_in_use(reader.current_or_empty())
+        if not resumable and not any(path.parent == folder for path in in_use):
             shutil.rmtree(folder, ignore_errors=True)
             for path in created:
                 with suppress(OSError):
                     path.rmdir()
+
+
+def interrupted_folders(catalog: Path) -> list[Path]:
+    return [folder for folder in _staging_folders(catalog) if (folder / _UNFINISHED).exists()]
 
 
 @contextmanager
@@ -96,8 +114,7 @@ def changing(reader: SnapshotReader, grace: float = GRACE_SECONDS) -> Iterator[C
     published, draft = reader.folder / METADATA_FILE, reader.folder / f"{METADATA_FILE}.next"
     with _writing(reader.folder), FileLock(reader.folder / "write.lock"):
         before = reader.current_or_empty()
-        for leftover in (draft, draft.with_name(f"{draft.name}.wal")):
-            leftover.unlink(missing_ok=True)
+        _discard(draft)
         if reader.exists():
             shutil.copy(published, draft)
         try:
@@ -107,9 +124,10 @@ def changing(reader: SnapshotReader, grace: float = GRACE_SECONDS) -> Iterator[C
                 database.execute(f"ATTACH {literal(draft)} AS c ({options}); USE c")
                 if not reader.exists():
                     database.execute(_SCHEMA)
-                yield Change(database, before)
+                yield (change := Change(database, before))
                 database.execute("CHECKPOINT c")
-            for path in _files_in_use(before):
+            touched = {k: one for k, one in before.datasets.items() if k in change.touched}
+            for path in _files_in_use(Snapshot(touched)):
                 with suppress(OSError):
                     os.utime(path)  # if this change retires the file, its grace starts now
             for path in (*_staging_folders(reader.folder), reader.folder / SEGMENTS, draft):
@@ -118,8 +136,13 @@ def changing(reader: SnapshotReader, grace: float = GRACE_SECONDS) -> Iterator[C
             draft.replace(published)
             sync(reader.folder)
         finally:
-            draft.unlink(missing_ok=True)
-        _sweep(reader, grace)
+            _discard(draft)
+        _sweep(reader, grace, change.touched)
+
+
+def _discard(draft: Path) -> None:
+    for path in (draft, draft.with_name(f"{draft.name}.wal")):
+        path.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -143,17 +166,24 @@ def _staging_folders(catalog: Path) -> list[Path]:
     return [path for path in catalog.glob(f"{SEGMENTS}/*") if _STAGING_NAME.fullmatch(path.name)]
 
 
-def _sweep(reader: SnapshotReader, grace: float) -> None:
-    """Deletes retired files and what interrupted writers left."""
-    in_use, deadline = _files_in_use(reader.current()), time.time() - grace
+def _sweep(reader: SnapshotReader, grace: float, finished: set[str]) -> None:
+    """Deletes retired files, and what interrupted writers left that no add will resume."""
+    in_use, now = _files_in_use(reader.current()), time.time()
     for folder in _staging_folders(reader.folder):
         with suppress(OSError, Timeout):
-            # Without a lock file, a writer has only just made the folder.
-            if not any(folder.iterdir()) and folder.stat().st_mtime > time.time() - GRACE_SECONDS:
+            # A writer may have only just made it, and not hold its lock yet.
+            is_bare = {path.name for path in folder.iterdir()} <= {_STAGING_LOCK}
+            if is_bare and folder.stat().st_mtime > now - GRACE_SECONDS:
                 continue
             with FileLock(folder / _STAGING_LOCK, timeout=0):
-                for path in folder.glob("*.parquet"):
-                    if path not in in_use and path.stat().st_mtime <= deadline:
+                wait, files = grace, set(folder.glob("*.parquet"))
+                if (folder / _UNFINISHED).exists():
+                    dataset = (folder / _UNFINISHED).read_text(encoding="utf-8")
+                    wait = RESUME_SECONDS if grace and dataset and dataset not in finished else 0
+                    if files & in_use:  # killed just after it was published
+                        (folder / _UNFINISHED).unlink()
+                for path in files - in_use:
+                    if not wait or path.stat().st_mtime <= now - wait:
                         path.unlink()
             if not any(folder.glob("*.parquet")):
                 shutil.rmtree(folder)

@@ -179,7 +179,7 @@ class AddDatasetRequest(_message.Message):
     def __init__(self, options: _Optional[_Union[AddOptions, _Mapping]] = ..., chunk: _Optional[_Union[FileChunk, _Mapping]] = ...) -> None: ...
 
 class AddOptions(_message.Message):
-    __slots__ = ("name", "replace", "platform", "species", "transformed", "cofactor", "compensation", "sample_column", "name_column", "batch", "decimal", "keep", "drop_incomplete", "neighbors_on", "pooled", "scale_from")
+    __slots__ = ("name", "replace", "platform", "species", "transformed", "cofactor", "compensation", "sample_column", "name_column", "batch", "decimal", "keep", "drop_incomplete", "neighbors_on", "pooled", "scale_from", "append")
     NAME_FIELD_NUMBER: _ClassVar[int]
     REPLACE_FIELD_NUMBER: _ClassVar[int]
     PLATFORM_FIELD_NUMBER: _ClassVar[int]
@@ -196,6 +196,7 @@ class AddOptions(_message.Message):
     NEIGHBORS_ON_FIELD_NUMBER: _ClassVar[int]
     POOLED_FIELD_NUMBER: _ClassVar[int]
     SCALE_FROM_FIELD_NUMBER: _ClassVar[int]
+    APPEND_FIELD_NUMBER: _ClassVar[int]
     name: str
     replace: bool
     platform: str
@@ -212,7 +213,8 @@ class AddOptions(_message.Message):
     neighbors_on: _containers.RepeatedScalarFieldContainer[str]
     pooled: bool
     scale_from: str
-    def __init__(self, name: _Optional[str] = ..., replace: bool = ..., platform: _Optional[str] = ..., species: _Optional[str] = ..., transformed: bool = ..., cofactor: _Optional[float] = ..., compensation: _Optional[str] = ..., sample_column: _Optional[str] = ..., name_column: _Optional[str] = ..., batch: _Optional[str] = ..., decimal: _Optional[str] = ..., keep: _Optional[_Iterable[str]] = ..., drop_incomplete: bool = ..., neighbors_on: _Optional[_Iterable[str]] = ..., pooled: bool = ..., scale_from: _Optional[str] = ...) -> None: ...
+    append: bool
+    def __init__(self, name: _Optional[str] = ..., replace: bool = ..., platform: _Optional[str] = ..., species: _Optional[str] = ..., transformed: bool = ..., cofactor: _Optional[float] = ..., compensation: _Optional[str] = ..., sample_column: _Optional[str] = ..., name_column: _Optional[str] = ..., batch: _Optional[str] = ..., decimal: _Optional[str] = ..., keep: _Optional[_Iterable[str]] = ..., drop_incomplete: bool = ..., neighbors_on: _Optional[_Iterable[str]] = ..., pooled: bool = ..., scale_from: _Optional[str] = ..., append: bool = ...) -> None: ...
 
 class FileChunk(_message.Message):
     __slots__ = ("role", "name", "data")
