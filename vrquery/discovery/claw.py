@@ -10,13 +10,16 @@ from vrquery.discovery.outcomes import Outcome
 from vrquery.discovery.selection import Cells, Selection, Selector, count_cells
 from vrquery.mem.neighbors import visit_neighbors
 
-PUBLISHED_EPS = 4.0
+PUBLISHED_EPS, PUBLISHED_CELLS = 4.0, 131_880
 
 
 def default_eps(points: Floats) -> float:
     """The paper's radius suits a t-SNE map some 160 wide. Other maps get as large a share."""
     extent = float(np.ptp(np.quantile(points, [0.01, 0.99], axis=0), axis=0).max())
-    return PUBLISHED_EPS if 100 <= extent <= 300 or not extent else extent / 40
+    if 100 <= extent <= 300 or not extent:
+        return PUBLISHED_EPS
+    # With fewer cells a neighborhood, of sqrt(cells), is wider by this much, and so are the gaps.
+    return extent / 40 * math.pow(max(PUBLISHED_CELLS / len(points), 1), 0.25)
 
 
 def claw_selector(cells: Cells, outcome: Outcome, eps: float | None) -> Selector:
