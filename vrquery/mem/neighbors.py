@@ -25,7 +25,8 @@ MOST_CANDIDATES = 60_000
 
 _MOST_TREE_DIMENSIONS = 5
 _DISTANCES_AT_ONCE = 2_000_000
-_RECALL, _PROBES = 0.975, 256
+_RECALL, _CLUSTER_RECALL, _PROBES = 0.975, 0.993, 256
+_GROUP_SIZE = 160
 
 
 def find_neighbors(points: Floats) -> Integers:
@@ -133,50 +134,68 @@ def _visit_by_tree(points: Floats, size: int, visit: Visitor) -> None:
 
 
 def _visit_by_clusters(points: Floats, size: int, visit: Visitor, most_candidates: float) -> bool:
-    """A cluster's candidates are the cells nearest its center: enough for the wanted recall."""
-    generator = np.random.default_rng(0)
-    centers = _cluster_centers(points, generator)
+    """A group's candidates are the cells nearest its center: enough for the wanted recall.
+
+    Groups are parts of clusters, and choose from their cluster's longer list, not from all cells.
+    """
+    generator, count = np.random.default_rng(0), math.isqrt(len(points))
+    centers = _k_means(points[generator.choice(len(points), count * 100)], count)
     clusters, targets = nearest_among(centers, points), _as_targets(points)
+    members = _rows_by_code(clusters)
+    group_centers = np.empty_like(points)
+
+    def divide(rows: Integers) -> list[Integers]:
+        own = _k_means(points[rows], max(len(rows) // _GROUP_SIZE, 1))
+        codes = nearest_among(own, points[rows])
+        group_centers[rows] = own[codes]
+        return [rows[part] for part in _rows_by_code(codes)]
+
+    groups = in_parallel(divide, members)
     # A cell far from its own center is far from every center, and must not always be passed over.
-    offsets = points - centers[clusters]
     lenient = targets.copy()
-    lenient[:, -1] -= np.einsum("ij,ij->i", offsets, offsets) / 4
+    lenient[:, -1] -= np.square(points - group_centers).sum(axis=1) / 4
 
     def candidates_needed(probes: Integers) -> Integers:
-        true = smallest(_ranks(points[probes], targets), size)[0]
-        ranks = _ranks(centers[clusters[probes]], lenient)
+        """How far down its group's list, and its cluster's, each probe's true neighbors are."""
+        true = np.tile(smallest(_ranks(points[probes], targets), size)[0], (2, 1))
+        ranks = _ranks(np.vstack([group_centers[probes], centers[clusters[probes]]]), lenient)
         step = len(points) // 30_000 + 1
         ordered = np.sort(ranks[:, ::step], axis=1)
-        return np.array(
-            [step * ordered[n].searchsorted(ranks[n, true[n]]) for n in range(len(probes))]
-        )
+        places = [step * ordered[n].searchsorted(ranks[n, row]) for n, row in enumerate(true)]
+        return np.reshape(places, (2, -1))
 
     probes = generator.choice(len(points), _PROBES).reshape(-1, 8)
-    needed = int(np.quantile(in_parallel(candidates_needed, probes), _RECALL))
+    by_group, by_cluster = np.hstack(in_parallel(candidates_needed, probes))
+    needed = min(max(int(np.quantile(by_group, _RECALL)), 8 * size), len(points))
     if needed > most_candidates:
         return False
-    needed = min(max(needed, 8 * size), len(points))
-    members = np.split(
-        np.argsort(clusters), np.cumsum(np.bincount(clusters, minlength=len(centers)))
-    )
+    listed = min(max(int(np.quantile(by_cluster, _CLUSTER_RECALL)), needed), len(points))
 
     def visit_clusters(part: slice) -> None:
-        chosen = smallest(_ranks(centers[part], lenient), needed)[0]
-        for rows, candidates in zip(members[part], chosen, strict=True):
-            _visit(points, rows, candidates, targets[candidates], size, visit)
+        own = centers[[clusters[rows[0]] for rows in members[part]]]
+        for parts, near in zip(
+            groups[part], smallest(_ranks(own, lenient), listed)[0], strict=True
+        ):
+            ranks = _ranks(group_centers[[rows[0] for rows in parts]], lenient.take(near, axis=0))
+            for rows, chosen in zip(parts, near[smallest(ranks, needed)[0]], strict=True):
+                _visit(points, rows, chosen, targets.take(chosen, axis=0), size, visit)
 
-    in_parallel(visit_clusters, slices(len(centers), 16))
+    in_parallel(visit_clusters, slices(len(members), 16))
     return True
 
 
-def _cluster_centers(points: Floats, generator: np.random.Generator) -> Floats:
-    """A few rounds of k-means on a sample, from the leaves of a k-d tree."""
-    count, each = math.isqrt(len(points)), 100
-    sample = points[generator.choice(len(points), count * each)]
-    centers = sample[similar_together(sample, each)].reshape(count, each, -1).mean(axis=1)
-    for _ in range(3):
-        clusters = nearest_among(centers, sample)
+def _rows_by_code(codes: Integers) -> list[Integers]:
+    return [r for r in np.split(np.argsort(codes), np.cumsum(np.bincount(codes))) if len(r)]
+
+
+def _k_means(points: Floats, count: int) -> Floats:
+    """A few rounds, from the leaves of a k-d tree."""
+    each = len(points) // count
+    leaves = similar_together(points, each)[: count * each]
+    centers = points[leaves].reshape(count, each, -1).mean(axis=1)
+    for _ in range(3 if count > 1 else 0):
+        clusters = nearest_among(centers, points)
         sizes = np.bincount(clusters, minlength=count)
-        sums = np.column_stack([np.bincount(clusters, column, count) for column in sample.T])
+        sums = np.column_stack([np.bincount(clusters, column, count) for column in points.T])
         centers[sizes > 0] = sums[sizes > 0] / sizes[sizes > 0, None]
     return np.asarray(centers)
