@@ -1,8 +1,8 @@
-"""Prints the table in docs/benchmarks.md. Name benchmarks to run only those."""
+"""Prints the tables in docs/benchmarks.md. Name benchmarks to run only those."""
 
 import sys
 
-from benchmarks import discovery, gating, indexing, searching, serving
+from benchmarks import commands, discovery, gating, indexing, scale, searching, serving
 
 USUAL = [
     indexing.fcs,
@@ -10,6 +10,7 @@ USUAL = [
     indexing.neighbors,
     searching.startup,
     searching.search,
+    searching.bandwidth,
     searching.annotation,
     serving.streaming,
     serving.page,
@@ -17,10 +18,12 @@ USUAL = [
     discovery.claw,
     discovery.rapid,
     gating.gates,
+    scale.large_sample,
+    commands.commands,
 ]
 
 if __name__ == "__main__":
-    by_name = {benchmark.__name__: benchmark for benchmark in USUAL}
+    by_name = {benchmark.__name__: benchmark for benchmark in [*USUAL, scale.archive]}
     print(
         "| Job | vrquery | Peer | Peer's time | Times as fast | Notes |\n|---|---|---|---|---|---|"
     )

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.measure import DATA
 from vrquery import Catalog
@@ -75,3 +76,11 @@ def _write(dataset, sample, folder):
         info, Origin(), np.arange(SAMPLE_CELLS), list(range(36)), drawn[0], {}, None
     )
     return write_sample(loaded, drawn[1], abs(drawn[2]), folder / str(sample))
+
+
+def simulated_cells(count, seed):
+    """Real cells drawn with noise, as raw mass cytometry counts."""
+    random = np.random.default_rng(seed)
+    values = gbm_statistics()[0][random.integers(131_880, size=count)]
+    values += (values > 0) * 4 * NOISE * random.standard_normal(values.shape, np.float32)
+    return pd.DataFrame(5 * np.sinh(abs(values)), columns=gbm().dataset("gbm").marker_names)

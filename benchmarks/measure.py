@@ -38,6 +38,10 @@ def report(job, ours, peer, theirs, remark=""):
     print(f"| {job} | {shown(ours)} | {peer} | {shown(theirs)} | {theirs / ours:.3g} | {remark} |")
 
 
+def report_alone(job, ours, remark):
+    print(f"| {job} | {shown(ours)} | | | | {remark} |")
+
+
 def run(*words):
     return subprocess.run(list(map(str, words)), check=True, capture_output=True, text=True).stdout
 

@@ -15,14 +15,19 @@ from benchmarks.measure import (
     GNP,
     median_seconds,
     report,
+    report_alone,
     run,
     serving,
     shown,
     timed,
 )
 from vrquery import Catalog, Client
+from vrquery.compute import in_parallel
 from vrquery.language.library import built_in_types
+from vrquery.search.kernel import UNBOUNDED
+from vrquery.search.scan import Probe, ScoreColumn, scan
 from vrquery.store.scores import sample_scores
+from vrquery.store.segments import BLOCK
 
 LABELS_PER_CASE = 15
 
@@ -87,11 +92,7 @@ def search():
         # The paper's label matches 8% of its cohort.
         "5 markers": (5, matching(0.08), 0),
         "36 markers": (36, matching(0.08), 0),
-        "5 markers, a third of all cells": (
-            5,
-            matching(1 / 3),
-            0,
-        ),
+        "5 markers, a third of all cells": (5, matching(1 / 3), 0),
         "5 markers, default rule, best cells": (5, lambda _: None, 10),
     }
     with serving(catalog) as server, Client(server.address) as client:
@@ -122,9 +123,21 @@ def search():
                 by_duckdb,
                 remark,
             )
-    print(
-        f"| The first search of a new server | {shown(cold)} | | | | reads and scores 5 markers |"
-    )
+    report_alone("The first search of a new server", cold, "reads and scores 5 markers")
+
+
+def bandwidth():
+    """A scan that skips no block: every cell's distance to 36 markers, from 16-bit scores."""
+    cells, random = 10**7, np.random.default_rng(0)
+    columns = [ScoreColumn(cells // BLOCK) for _ in range(36)]
+    for column in columns:
+        column.fill(0, 10 * random.random(cells, np.float32))
+    probes = np.array([Probe(5, 5)] * 36, np.float32)
+    ours = median_seconds(lambda: scan(columns, probes, 100, UNBOUNDED, [(0, cells)]))
+    theirs = median_seconds(lambda: in_parallel(lambda column: column.codes.max(), columns))
+    size = sum(column.codes.nbytes for column in columns) / 1e9
+    remark = f"{size / ours:.0f} GB/s of {size / theirs:.0f} GB/s"
+    report("Scan all of 10 million x 36 scores", ours, "Only reading them", theirs, remark)
 
 
 def _check_counts(result, similarity, threshold):

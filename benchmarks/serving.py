@@ -13,7 +13,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.catalogs import SCRATCH, gbm, resampled
-from benchmarks.measure import DATA, GNP, median_seconds, memory_mb, report, serving, shown, timed
+from benchmarks.measure import (
+    DATA,
+    GNP,
+    median_seconds,
+    memory_mb,
+    report,
+    report_alone,
+    serving,
+    shown,
+    timed,
+)
 from benchmarks.searching import all_scores, label_text, random_labels
 from vrquery import Catalog, Client
 from vrquery.remote.v1.service_pb2 import SearchRequest
@@ -126,4 +136,4 @@ def page():
             times.append(tab.evaluate(TIME_A_CLICK))
     counts, whole = map(statistics.median, zip(*times, strict=True))
     remark = f"counts after {shown(counts)}; a new server's first search {shown(times[0][1])}"
-    print(f"| The page, from click to map | {shown(whole)} | | | | {remark} |")
+    report_alone("The page, from click to map", whole, remark)

@@ -251,4 +251,6 @@ def test_optimized_labels_beat_the_textbook(labelled, tasks):
             for k in kinds
         ]
         assert max(len(parse(one.label).terms) for one in found) <= 6
-        assert np.mean([one.f1 for one in found]) >= np.mean(textbook), name
+        ours, theirs = np.mean([one.f1 for one in found]), np.mean(textbook)
+        print(f"{name}: optimized {ours:.3f}, textbook {theirs:.3f}")
+        assert ours >= theirs, name
