@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from collections import defaultdict
 from contextlib import chdir
 from unittest import mock
@@ -64,6 +65,7 @@ def commands():
         with chdir(folder), mock.patch.dict(os.environ, VRQUERY_WRITE_TOKEN=TOKEN):
             for name, interface, work in _runs(folder):
                 times[name][interface].append(shown(timed(work)[0]))
+                print(name, interface, times[name][interface][-1], file=sys.stderr)
     interfaces = ["Shell", "Python", "gRPC", "Web"]
     print(f"\n| Command | {' | '.join(interfaces)} |\n|---|---|---|---|---|")
     for name, row in times.items():

@@ -76,3 +76,14 @@ def test_calibration_at_any_share_of_positives(platform, background, share, kind
         share, abs=0.012 * (share == 0) + 0.001
     )
     assert (levels.kind, levels.confidence > 0.8) == (kind, True)
+
+
+def test_nearest_among_many_cells_is_nearly_always_the_true_one():
+    random = np.random.default_rng(0)
+    kinds = 3 * random.normal(size=(8, 12))
+    known, points = (
+        (kinds[random.integers(8, size=n)] + random.normal(size=(n, 12))).astype(np.float32)
+        for n in (neighbors.LARGEST_EXACT_SAMPLE + 10_000, 300)
+    )
+    true = [np.square(known - point).sum(axis=1).argmin() for point in points]
+    assert np.mean(neighbors.nearest_among(known, points) == true) >= 0.97

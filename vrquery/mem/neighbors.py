@@ -19,14 +19,14 @@ from vrquery.mem.selection import smallest
 # Given some cells, their neighbors, and numbers that order each row's neighbors by distance.
 Visitor: TypeAlias = Callable[[Integers, Integers, Floats], None]
 
-LARGEST_EXACT_SAMPLE = 50_000
+LARGEST_EXACT_SAMPLE = 30_000
 # Past this many candidates a cell, pynndescent is the faster way to the same recall.
 MOST_CANDIDATES = 60_000
 
 _MOST_TREE_DIMENSIONS = 5
 _DISTANCES_AT_ONCE = 2_000_000
 _RECALL, _CLUSTER_RECALL, _PROBES = 0.975, 0.993, 256
-_GROUP_SIZE = 160
+_GROUP_SIZE, _CANDIDATES_FOR_ONE = 160, 8000
 
 
 def find_neighbors(points: Floats) -> Integers:
@@ -71,11 +71,13 @@ def visit_neighbors(
 
 
 def nearest_among(known: Floats, points: Floats) -> Integers:
-    """For each point, the row of its nearest known one."""
+    """For each point, the row of its nearest known one. Exact where neighbors are."""
     if known.shape[1] <= _MOST_TREE_DIMENSIONS:
         from scipy.spatial import cKDTree
 
         return np.asarray(cKDTree(known).query(points, workers=THREADS)[1])
+    if len(known) > LARGEST_EXACT_SAMPLE:
+        return _nearest_by_clusters(known, points)
     center = known.mean(axis=0)
     targets, step = _as_targets(known - center), max(_DISTANCES_AT_ONCE // len(known), 64)
     with one_blas_thread:
@@ -84,6 +86,20 @@ def nearest_among(known: Floats, points: Floats) -> Integers:
             slices(len(points), step),
         )
     return np.concatenate(found)
+
+
+def _nearest_by_clusters(known: Floats, points: Floats) -> Integers:
+    centers, found = _k_means(known, math.isqrt(len(known))), np.empty(len(points), np.int64)
+    clusters, targets = nearest_among(centers, points), _as_targets(known - centers.mean(axis=0))
+
+    def look_up(rows: Integers) -> None:
+        center = centers[clusters[rows[:1]]] - centers.mean(axis=0)
+        (near,) = smallest(_ranks(center, targets), min(_CANDIDATES_FOR_ONE, len(known)))[0]
+        found[rows] = near[nearest_among(known[near], points[rows])]
+
+    with one_blas_thread:
+        in_parallel(look_up, _rows_by_code(clusters))
+    return found
 
 
 def _as_targets(points: Floats) -> Floats:
