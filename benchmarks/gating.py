@@ -10,7 +10,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 from benchmarks.catalogs import SCRATCH, stored
-from benchmarks.measure import DATA, shown
+from benchmarks.measure import DATA, report_alone
 from vrquery import Catalog
 
 
@@ -79,7 +79,7 @@ def gates():
         fitted, held_out = np.mean([(one.f1, one.held_out.f1) for one in found], axis=0)
         remark = f"F1 {fitted:.3f}; held out {held_out:.3f}"
         remark += f", greedy thresholds {greedy:.3f}, RBF SVM {by_svm:.3f}"
-        print(f"| CPU time to gate a `{name}` population | {shown(each)} | | | | {remark} |")
+        report_alone(f"CPU time to gate a `{name}` population", each, remark)
     random, channels = np.random.default_rng(0), [marker.channel for marker in markers]
     large = table.sample(10**6, replace=True, random_state=0).assign(
         part=np.arange(10**6) // 10_000
@@ -88,4 +88,4 @@ def gates():
     catalog.add(large, name="large", sample_column="part")
     slower, found = cpu_seconds(catalog, "large", kinds)
     remark = f"{slower / each:.1f} times as long; F1 {np.mean([s.f1 for s in found]):.3f}"
-    print(f"| The same for a million resampled cells | {shown(slower)} | | | | {remark} |")
+    report_alone("The same for a million resampled cells", slower, remark)
