@@ -29,6 +29,7 @@ from vrquery.io.sources import Source
 from vrquery.markers.channels import read_channel
 from vrquery.markers.vocabulary import marker_key
 from vrquery.mem import transform
+from vrquery.mem.ordering import rows_by_code
 from vrquery.store.stored import StoredDataset
 
 MOST_MARKERS = 1000
@@ -264,5 +265,4 @@ def split_rows(table: CellTable, column: int) -> dict[str, np.ndarray]:
             f"Column {table.channels[column].title} of {table.source} is empty for "
             f"{(codes < 0).sum()} cells, the first being cell {np.argmin(codes)}."
         )
-    rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    return dict(zip(map(as_text, names), rows, strict=False))
+    return dict(zip(map(as_text, names), rows_by_code(codes), strict=True))

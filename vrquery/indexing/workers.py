@@ -67,8 +67,8 @@ def index_sample(sample: LoadedSample, folder: Path, interrupted: Sequence[Path]
     """Takes over the files of an interrupted add, if that had finished this very sample."""
     if not folder.is_dir():
         raise InputError("A worker cannot see the catalog. It must be on a shared file system.")
+    stem = _fingerprint(sample) if interrupted else ""
     for other in interrupted:
-        stem = _fingerprint(sample)
         with suppress(OSError):
             for theirs, ours in zip(_paths(other / stem), _paths(folder / stem), strict=True):
                 os.link(theirs, ours)

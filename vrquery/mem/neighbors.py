@@ -12,7 +12,7 @@ import numpy as np
 
 from vrquery.arrays import Floats, Integers
 from vrquery.compute import THREADS, in_parallel, one_blas_thread, slices
-from vrquery.mem.ordering import similar_together
+from vrquery.mem.ordering import rows_by_code, similar_together
 from vrquery.mem.scores import NEIGHBORHOOD_SIZE
 from vrquery.mem.selection import smallest
 
@@ -90,15 +90,16 @@ def nearest_among(known: Floats, points: Floats) -> Integers:
 
 def _nearest_by_clusters(known: Floats, points: Floats) -> Integers:
     centers, found = _k_means(known, math.isqrt(len(known))), np.empty(len(points), np.int64)
-    clusters, targets = nearest_among(centers, points), _as_targets(known - centers.mean(axis=0))
+    middle = centers.mean(axis=0)
+    clusters, targets = nearest_among(centers, points), _as_targets(known - middle)
 
     def look_up(rows: Integers) -> None:
-        center = centers[clusters[rows[:1]]] - centers.mean(axis=0)
-        (near,) = smallest(_ranks(center, targets), min(_CANDIDATES_FOR_ONE, len(known)))[0]
+        center = centers[clusters[rows[:1]]] - middle
+        (near,) = smallest(_ranks(center, targets), _CANDIDATES_FOR_ONE)[0]
         found[rows] = near[nearest_among(known[near], points[rows])]
 
     with one_blas_thread:
-        in_parallel(look_up, _rows_by_code(clusters))
+        in_parallel(look_up, rows_by_code(clusters))
     return found
 
 
@@ -157,14 +158,14 @@ def _visit_by_clusters(points: Floats, size: int, visit: Visitor, most_candidate
     generator, count = np.random.default_rng(0), math.isqrt(len(points))
     centers = _k_means(points[generator.choice(len(points), count * 100)], count)
     clusters, targets = nearest_among(centers, points), _as_targets(points)
-    members = _rows_by_code(clusters)
+    members = rows_by_code(clusters)
     group_centers = np.empty_like(points)
 
     def divide(rows: Integers) -> list[Integers]:
         own = _k_means(points[rows], max(len(rows) // _GROUP_SIZE, 1))
         codes = nearest_among(own, points[rows])
         group_centers[rows] = own[codes]
-        return [rows[part] for part in _rows_by_code(codes)]
+        return [rows[part] for part in rows_by_code(codes)]
 
     groups = in_parallel(divide, members)
     # A cell far from its own center is far from every center, and must not always be passed over.
@@ -198,10 +199,6 @@ def _visit_by_clusters(points: Floats, size: int, visit: Visitor, most_candidate
 
     in_parallel(visit_clusters, slices(len(members), 16))
     return True
-
-
-def _rows_by_code(codes: Integers) -> list[Integers]:
-    return [r for r in np.split(np.argsort(codes), np.cumsum(np.bincount(codes))) if len(r)]
 
 
 def _k_means(points: Floats, count: int) -> Floats:

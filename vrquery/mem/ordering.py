@@ -1,4 +1,4 @@
-"""Orders cells so that each block of consecutive cells is alike."""
+"""Puts cells that belong together next to each other."""
 
 import numpy as np
 
@@ -19,3 +19,9 @@ def similar_together(points: Floats, block: int) -> Integers:
             part[:] = part[np.argpartition(points[part, widest], middle)]
             pending += [part[:middle], part[middle:]]
     return order
+
+
+def rows_by_code(codes: Integers) -> list[Integers]:
+    """The rows, in order, of each code that occurs."""
+    runs = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)))
+    return [rows for rows in runs if len(rows)]
